@@ -1,0 +1,65 @@
+// Gathers the host's own numbers for one agent.
+import type { EngineInterface, TurnStepResult } from "claude-code";
+import { hasBinary } from "./binary";
+import type { Effort, Figures } from "./protocol";
+
+type Response = { tokens: number; output_tokens: number; effort?: Effort };
+type Compaction = Pick<Figures, "threshold" | "auto_compact">;
+
+/** By subagent id; the main agent is `undefined`. */
+const latestResponses = new Map<string | undefined, Response>();
+let knownCompaction: { model: string; window: number; figures: Compaction } | undefined;
+
+export function recordResponse(agentId: string | undefined, result: TurnStepResult, effort?: Effort): void {
+  const { usage, serverToolUses } = result;
+  // When the API ran tools of its own, the usage covers several passes and is not the size of the context.
+  if (usage === null || serverToolUses !== undefined) {
+    forgetResponse(agentId);
+    return;
+  }
+  const tokens = usage.input_tokens + usage.cache_creation_input_tokens + usage.cache_read_input_tokens;
+  latestResponses.set(agentId, { tokens, output_tokens: usage.output_tokens, effort });
+}
+
+export function forgetResponse(agentId: string | undefined): void {
+  latestResponses.delete(agentId);
+}
+
+export function forgetThreshold(): void {
+  knownCompaction = undefined;
+}
+
+/** Never rejects. */
+export async function gatherFigures($: EngineInterface, agentId?: string): Promise<Figures | undefined> {
+  if (!hasBinary()) return undefined;
+  // Inside a subagent `$.session.usage()` still describes the main agent.
+  if (agentId !== undefined) return latestResponses.get(agentId);
+  return mainAgentFigures($).catch(() => undefined);
+}
+
+async function mainAgentFigures($: EngineInterface): Promise<Figures> {
+  const [{ context, cost, rateLimits }, model] = await Promise.all([$.session.usage(), $.session.model()]);
+  const { tokens, window } = context;
+  const response = latestResponses.get(undefined);
+  return {
+    tokens,
+    window,
+    model,
+    cost_usd: cost?.usd,
+    rate_limits: rateLimits.length > 0 ? rateLimits : undefined,
+    // After a rewind the host's count belongs to an earlier response than the one recorded.
+    ...(response?.tokens === tokens ? response : {}),
+    // The host settles its threshold at the first response, and reports a provisional one until then.
+    ...(tokens === undefined ? {} : await compactionFigures($, model, window)),
+  };
+}
+
+/** Kept between calls, because the breakdown takes tens of milliseconds. */
+async function compactionFigures($: EngineInterface, model: string, window: number): Promise<Compaction> {
+  if (knownCompaction?.model === model && knownCompaction.window === window) return knownCompaction.figures;
+  const { breakdown } = (await $.session.usage({ breakdown: "summary" })).context;
+  if (breakdown === undefined) return {};
+  const figures = { threshold: breakdown.autoCompactThreshold ?? null, auto_compact: breakdown.isAutoCompactEnabled };
+  knownCompaction = { model, window, figures };
+  return figures;
+}

@@ -1,0 +1,35 @@
+// The JSON that passes between this module and the ctx binary. docs/plugin-protocol.md describes it.
+import type { SessionRateLimit, TurnStepInput } from "claude-code";
+
+export type Effort = NonNullable<TurnStepInput["effort"]>;
+
+/** A figure that is not known is left out. */
+export type Figures = {
+  tokens?: number;
+  output_tokens?: number;
+  window?: number;
+  threshold?: number | null;
+  auto_compact?: boolean;
+  model?: string;
+  cost_usd?: number;
+  rate_limits?: SessionRateLimit[];
+  effort?: Effort;
+};
+
+export type Requests = {
+  start: { interactive: boolean };
+  effort: { own: Effort; permission_mode?: string; model: string; new_turn: boolean; ctx?: Figures };
+  rotate: { notes: string };
+  rotate_failed: { reason: "interrupted" | "not_compacted" };
+};
+
+/** Unchecked until it is used: the binary may be older or newer than this module. */
+export type Reply = Readonly<Record<string, unknown>>;
+
+export function asObject(value: unknown): Reply {
+  return typeof value === "object" && value !== null ? (value as Reply) : {};
+}
+
+export function asText(value: unknown): string | undefined {
+  return typeof value === "string" && value !== "" ? value : undefined;
+}
