@@ -3,6 +3,7 @@ import type { EngineInterface, On } from "claude-code";
 import { describeCalls, markSectionTitles } from "./format";
 
 let isShown = false;
+let isViewExpanded = false;
 
 export function showClearTranscript($: EngineInterface, shouldShow: boolean): void {
   if (shouldShow === isShown) return;
@@ -30,7 +31,17 @@ export function registerTranscript(on: On): void {
     );
   });
 
-  on("ui.render", { surface: "terminal", component: "AssistantMessage" }, (_$, e, next) =>
-    next(isShown ? { ...e, props: { ...e.props, text: markSectionTitles(e.props.text) } } : e),
-  );
+  // An answer's row is not told which view it is in, but the prompt above it is.
+  on("ui.render", { surface: "terminal", component: "UserMessage" }, ($, e, next) => {
+    if (e.props.isExpanded !== isViewExpanded) {
+      isViewExpanded = e.props.isExpanded;
+      if (isShown) $.ui.invalidate("ui.render");
+    }
+    return next(e);
+  });
+
+  on("ui.render", { surface: "terminal", component: "AssistantMessage" }, (_$, e, next) => {
+    if (!isShown || isViewExpanded) return next(e);
+    return next({ ...e, props: { ...e.props, text: markSectionTitles(e.props.text) } });
+  });
 }

@@ -1,0 +1,67 @@
+import type { On, SessionUsage } from "claude-code";
+import { type Engine, expect, test } from "claude-code/testing";
+
+const RATE_LIMITS = [{ kind: "five_hour", percentUsed: 23.5, resetsAt: "2030-01-01T00:00:00.000Z" }];
+
+/** Plays the host and a binary that offers nothing, and collects what the command hook is handed. */
+async function startHost($: Engine, on: On, tokens: number | undefined, hasBinary = true) {
+  const host = { breakdowns: 0, isBroken: false, handed: [] as unknown[] };
+  on("fs.exists", () => ({ value: false }));
+  on("session.id", () => ({ value: "session" }));
+  on("session.cwd", () => ({ value: "/repo" }));
+  on("session.model", () => ({ value: "model" }));
+  on("process.run", (_$, e) => {
+    const stdout = hasBinary && e.argv.includes("--locate") ? "/bin/ctx\n" : "";
+    return { value: { exitCode: 0, stdout, stderr: "", isStdoutTruncated: false, isStderrTruncated: false } };
+  });
+  on("session.usage", (_$, e) => {
+    if (host.isBroken) return { deny: "broken" };
+    if (e.breakdown) host.breakdowns += 1;
+    const breakdown = e.breakdown && { autoCompactThreshold: 167_000, isAutoCompactEnabled: true };
+    const context = { tokens, window: 200_000, breakdown };
+    return { value: { startedAt: 0, context, rateLimits: RATE_LIMITS, cost: { usd: 1.5 } } as SessionUsage };
+  });
+  on("session.start", (_$, e) => ({ cwd: e.cwd }));
+  on("classic.PostToolBatch", (_$, e) => {
+    host.handed.push("ctx" in e ? JSON.parse(JSON.stringify(e.ctx)) : "nothing");
+    return {};
+  });
+  await $.session.start({ cwd: "/repo", surface: null, isInteractive: false });
+  return host;
+}
+
+const ALWAYS_KNOWN = { window: 200_000, model: "model", cost_usd: 1.5, rate_limits: RATE_LIMITS };
+
+test("every batch gets the figures, from one breakdown", async ($, on) => {
+  const host = await startHost($, on, 30_000);
+  await $.classic.PostToolBatch({ tool_calls: [] });
+  await $.classic.PostToolBatch({ tool_calls: [] });
+  const figures = { ...ALWAYS_KNOWN, tokens: 30_000, threshold: 167_000, auto_compact: true };
+  expect(host.handed).toEqual([figures, figures]);
+  expect(host.breakdowns).toBe(1);
+});
+
+test("the provisional threshold before the first response is left out", async ($, on) => {
+  const host = await startHost($, on, undefined);
+  await $.classic.PostToolBatch({ tool_calls: [] });
+  expect(host.handed).toEqual([ALWAYS_KNOWN]);
+});
+
+test("a subagent gets none of its parent's figures", async ($, on) => {
+  const host = await startHost($, on, 30_000);
+  await $.classic.PostToolBatch({ tool_calls: [], agent_id: "agent" });
+  expect(host.handed).toEqual(["nothing"]);
+});
+
+test("the command hook still runs when the host's call fails", async ($, on) => {
+  const host = await startHost($, on, 30_000);
+  host.isBroken = true;
+  await $.classic.PostToolBatch({ tool_calls: [] });
+  expect(host.handed).toEqual(["nothing"]);
+});
+
+test("with no binary nothing is added", async ($, on) => {
+  const host = await startHost($, on, 30_000, false);
+  await $.classic.PostToolBatch({ tool_calls: [] });
+  expect(host.handed).toEqual(["nothing"]);
+});
