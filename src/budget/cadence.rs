@@ -1,0 +1,74 @@
+//! When a figure has moved enough to be worth saying again.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Budget, Tier};
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Cadence {
+    /// With each prompt, and after tools when the figure has moved.
+    #[default]
+    Change,
+    /// With each prompt and after each batch.
+    Every,
+    /// Only thresholds' messages.
+    Thresholds,
+    Off,
+}
+
+/// The figure in the last notice.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Told {
+    tokens: u64,
+    percent: Option<u64>,
+}
+
+impl From<&Budget> for Told {
+    fn from(budget: &Budget) -> Self {
+        Self { tokens: budget.tokens, percent: budget.whole_percent() }
+    }
+}
+
+/// With no percentage, the figure is repeated after this many tokens.
+const TOKENS_STEP: u64 = 20_000;
+
+/// Points between brief notices. The step shrinks as each point matters more.
+fn step(tier: Tier) -> u64 {
+    match tier {
+        Tier::VerySmall | Tier::Small => 10,
+        Tier::Medium | Tier::Large => 5,
+        Tier::VeryLarge => 4,
+        Tier::Critical => 3,
+    }
+}
+
+pub fn has_moved(budget: &Budget, told: Option<Told>) -> bool {
+    let Some(told) = told else { return true };
+    match (budget.whole_percent(), told.percent) {
+        // A lower tier waits for a whole step, or a corrected estimate would flap at the edge.
+        (Some(now), Some(then)) => Tier::at(now) > Tier::at(then) || now.abs_diff(then) >= step(Tier::at(now)),
+        (None, None) => budget.tokens.abs_diff(told.tokens) >= TOKENS_STEP,
+        _ => true,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::budget::sample;
+
+    #[test]
+    fn notices_come_at_each_tier_and_closer_together_near_the_limit() {
+        let mut told = None;
+        let mut spoken = Vec::new();
+        for percent in 12..100 {
+            let budget = sample(1670 * percent);
+            if has_moved(&budget, told) {
+                told = Some(Told::from(&budget));
+                spoken.push(percent);
+            }
+        }
+        assert_eq!(spoken, [12, 22, 25, 35, 45, 50, 55, 60, 65, 70, 75, 80, 84, 88, 90, 93, 96, 99]);
+    }
+}

@@ -1,0 +1,90 @@
+//! The words of a context notice: facts, never alarms.
+
+use super::limit::Ending;
+use super::{Budget, Tier};
+use crate::text;
+
+pub const AFTER_COMPACTION: &str =
+    "[context: just compacted. Earlier figures no longer apply; there is room again, so carry on.]";
+
+/// The notice that goes with a prompt. `last_turn` is the growth since the prompt before.
+pub fn full(budget: &Budget, last_turn: Option<u64>, effort: Option<&str>) -> String {
+    let mut parts = vec![headline(budget)];
+    parts.extend(last_turn.map(|tokens| match budget.share(tokens as f64) {
+        Some(share) => format!("+{share:.1}% last turn"),
+        None => format!("+{} last turn", text::tokens(tokens)),
+    }));
+    match next_step(budget) {
+        Some(next) => parts.push(next),
+        None => {
+            parts.extend(budget.share(budget.tokens_per_call).map(|share| format!("~{share:.2}%/tool")));
+            parts.extend(countdown(budget));
+            parts.extend(budget.tokens_left().map(|left| format!("{} tokens left", text::tokens(left))));
+        }
+    }
+    bracket(parts, effort)
+}
+
+/// The notice that follows tools.
+pub fn brief(budget: &Budget, effort: Option<&str>) -> String {
+    let outlook = next_step(budget).or_else(|| countdown(budget));
+    bracket([headline(budget)].into_iter().chain(outlook).collect(), effort)
+}
+
+fn bracket(mut parts: Vec<String>, effort: Option<&str>) -> String {
+    parts.extend(effort.map(|effort| format!("effort: {effort}")));
+    format!("[context: {}]", parts.join(" | "))
+}
+
+fn headline(budget: &Budget) -> String {
+    match budget.whole_percent() {
+        Some(percent) => format!("{percent}% used ({})", Tier::at(percent).name()),
+        None => format!("{} tokens used", text::tokens(budget.tokens)),
+    }
+}
+
+fn countdown(budget: &Budget) -> Option<String> {
+    budget.calls_remaining().map(|calls| format!("~{} remaining", text::count(calls, "tool call")))
+}
+
+/// A small countdown makes a model cut corners, so near the limit it is told what to do instead.
+fn next_step(budget: &Budget) -> Option<String> {
+    let outlook = match budget.limit.filter(|_| budget.tier() >= Some(Tier::VeryLarge))?.ending {
+        Ending::Compaction => "work continues after compaction",
+        Ending::CompactionAtNextPrompt => "work continues past 100%, and compaction waits for the next prompt",
+        Ending::Stop => "at 100% the user can compact and work continues",
+    };
+    Some(format!("save notes and carry on: {outlook}. Do not stop early; the user's instructions come first"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::budget::sample;
+
+    #[test]
+    fn notices_have_their_published_form() {
+        assert_eq!(
+            full(&sample(53_300), Some(5344), None),
+            "[context: 32% used (small) | +3.2% last turn | ~0.38%/tool | ~179 tool calls remaining | 114k tokens left]"
+        );
+        assert_eq!(
+            brief(&sample(53_300), Some("adaptive")),
+            "[context: 32% used (small) | ~179 tool calls remaining | effort: adaptive]"
+        );
+    }
+
+    #[test]
+    fn near_the_limit_the_next_step_replaces_the_countdown() {
+        for text in [full(&sample(155_000), None, None), brief(&sample(155_000), None)] {
+            assert!(text.starts_with("[context: 93% used (critical) | save notes and carry on"), "{text}");
+            assert!(text.contains("Do not stop early") && !text.contains("remaining") && !text.contains("left"));
+        }
+    }
+
+    #[test]
+    fn without_a_limit_there_are_tokens_and_no_percentage() {
+        let budget = Budget { limit: None, ..sample(84_000) };
+        assert_eq!(full(&budget, Some(3000), None), "[context: 84k tokens used | +3k last turn]");
+    }
+}

@@ -1,0 +1,254 @@
+//! The command line. Doc comments are the help.
+
+use std::path::PathBuf;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, Parser, Subcommand};
+
+use crate::budget::effort::Mode;
+use crate::host::{self, Host, Scope};
+
+/// Tells a coding agent how much context it has left
+#[derive(Parser)]
+#[command(name = "ctx", bin_name = "ctx", version)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Add ctx to a coding agent's settings
+    Install(Install),
+    /// Take ctx out again, and leave the settings as they were
+    Uninstall(Uninstall),
+    /// Check the setup, without changing anything
+    Doctor {
+        /// Print the findings as JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// List, compare and restore the backups of settings files
+    #[command(subcommand)]
+    Backup(Backup),
+    /// Show how much context a conversation has used
+    Status(Status),
+    /// Show where a conversation's context went
+    Report {
+        /// Print the report as JSON
+        #[arg(long)]
+        json: bool,
+        /// A transcript file [default: that of the current conversation]
+        transcript: Option<PathBuf>,
+    },
+    /// Show or change ctx's settings
+    Config {
+        #[command(subcommand)]
+        verb: Option<Config>,
+        /// Use this project's .ctx.toml
+        #[arg(long, global = true)]
+        project: bool,
+    },
+    /// Show or set one conversation's effort mode
+    Effort(Effort),
+    /// Watch the whole job in a temporary home; changes nothing
+    Demo,
+    /// Print shell completions
+    Completions {
+        /// The shell to complete for
+        shell: clap_complete::Shell,
+    },
+    /// Run by the host: an event on stdin, a notice or nothing on stdout
+    Hook {
+        /// The host that runs it [default: claude]
+        #[arg(value_parser = host_parser())]
+        host: Option<&'static dyn Host>,
+        /// Run by the marketplace plugin: also set up the status line, once
+        #[arg(long)]
+        plugin: bool,
+    },
+    /// Run by the host: record the tick on stdin, and draw the bar
+    Statusline {
+        /// Copy stdin to stdout instead of drawing
+        #[arg(long)]
+        tee: bool,
+        /// Draw the bar with sample figures
+        #[arg(long)]
+        preview: bool,
+    },
+}
+
+/// `--flag` turns something on, `--flag=false` turns it off, and with neither it is asked about or left alone.
+trait Switch {
+    fn switch(self, on_when_bare: bool) -> Self;
+}
+
+impl Switch for clap::Arg {
+    fn switch(self, on_when_bare: bool) -> Self {
+        let bare = if on_when_bare { "true" } else { "false" };
+        self.num_args(0..=1)
+            .require_equals(true)
+            .default_missing_value(bare)
+            .value_name("BOOL")
+            .hide_possible_values(true)
+    }
+}
+
+fn host_parser() -> impl TypedValueParser<Value = &'static dyn Host> {
+    PossibleValuesParser::new(host::ALL.map(|host| host.profile().name))
+        .try_map(|name| host::named(&name).ok_or("no such host"))
+}
+
+fn mode_parser() -> impl TypedValueParser<Value = Mode> {
+    PossibleValuesParser::new(Mode::ALL.map(Mode::name))
+        .try_map(|name| Mode::ALL.into_iter().find(|mode| mode.name() == name).ok_or("no such mode"))
+}
+
+#[derive(Args, Clone, Copy)]
+pub struct Consent {
+    /// Ask nothing: take the flags and the defaults
+    #[arg(short, long)]
+    pub yes: bool,
+    /// Show the plan and stop
+    #[arg(long)]
+    pub dry_run: bool,
+}
+
+#[derive(Args)]
+pub struct Install {
+    #[command(flatten)]
+    pub consent: Consent,
+    /// A host to install for; repeat for more [default: those found, else claude]
+    #[arg(long = "host", value_name = "HOST", value_parser = host_parser())]
+    pub hosts: Vec<&'static dyn Host>,
+    /// Whose settings to change
+    #[arg(long, value_enum, default_value = "user")]
+    pub scope: Scope,
+    /// Leave the status line alone
+    #[arg(long)]
+    pub no_statusline: bool,
+    /// Do not write the plugin folder
+    #[arg(long)]
+    pub no_plugin: bool,
+    /// Show ctx's bar instead of your own status line
+    #[arg(long, switch = true, conflicts_with = "no_statusline")]
+    pub bar: Option<bool>,
+    /// Take other tools' wrappers off your status line
+    #[arg(long, switch = true, conflicts_with = "no_statusline")]
+    pub migrate: Option<bool>,
+    /// Turn off Claude Code's padded "15000000 tokens left" reminder
+    #[arg(long, switch = true)]
+    pub no_token_reminder: Option<bool>,
+    /// Have the model keep notes across compaction, and allow it to write them
+    #[arg(long, switch = true)]
+    pub checkpoint: Option<bool>,
+    /// Use the concise output style
+    #[arg(long, switch = true)]
+    pub concise: Option<bool>,
+    /// Let the concise style replace one that you chose
+    #[arg(long)]
+    pub replace_style: bool,
+    /// Name the files and commands in groups of tool calls (experimental)
+    #[arg(long, switch = true)]
+    pub clear_transcript: Option<bool>,
+    /// Fetch the model's own weekly limit every ten minutes
+    #[arg(long, switch = true)]
+    pub model_weekly: Option<bool>,
+    /// Put ctx on PATH if it is not
+    #[arg(long, switch = true)]
+    pub add_to_path: Option<bool>,
+    /// Only bring what is already installed up to date, without asking
+    #[arg(long, conflicts_with_all = ["hosts", "scope"])]
+    pub refresh: bool,
+}
+
+#[derive(Args)]
+pub struct Uninstall {
+    #[command(flatten)]
+    pub consent: Consent,
+    /// A host to revert; repeat for more [default: all]
+    #[arg(long = "host", value_name = "HOST", value_parser = host_parser())]
+    pub hosts: Vec<&'static dyn Host>,
+    /// A scope to revert [default: all]
+    #[arg(long, value_enum)]
+    pub scope: Option<Scope>,
+    /// Also remove ctx's config, state, backups and binary
+    #[arg(long)]
+    pub purge: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Backup {
+    /// List the backups, oldest first
+    List {
+        /// Print the list as JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Show what has changed since a backup
+    Diff {
+        /// The backup's number [default: the newest]
+        id: Option<u64>,
+    },
+    /// Put a backup in place of its file, after backing that up
+    Restore {
+        /// The backup's number [default: the newest]
+        id: Option<u64>,
+        #[command(flatten)]
+        consent: Consent,
+    },
+}
+
+#[derive(Args)]
+pub struct Status {
+    /// Print the reading as JSON
+    #[arg(long)]
+    pub json: bool,
+    /// The conversation [default: the enclosing one, else the newest in this folder]
+    #[arg(long, value_name = "ID")]
+    pub session: Option<String>,
+    /// Print this text, with each {field} of the JSON filled in
+    #[arg(long, value_name = "TEMPLATE", conflicts_with = "json")]
+    pub format: Option<String>,
+}
+
+#[derive(Subcommand)]
+pub enum Config {
+    /// Show every setting and its value
+    List,
+    /// Print one setting's value
+    Get {
+        /// A dotted name, as `list` shows it
+        key: String,
+    },
+    /// Change one setting
+    Set {
+        /// A dotted name, as `list` shows it
+        key: String,
+        /// The new value; separate a list's items with commas
+        #[arg(allow_negative_numbers = true)]
+        value: String,
+    },
+    /// Return one setting to its default
+    Unset {
+        /// A dotted name, as `list` shows it
+        key: String,
+    },
+    /// Open the file in your editor
+    Edit,
+    /// Print the file's path
+    Path,
+}
+
+#[derive(Args)]
+pub struct Effort {
+    /// The mode to set
+    #[arg(value_parser = mode_parser())]
+    pub mode: Option<Mode>,
+    /// Move on to the next mode
+    #[arg(long, conflicts_with = "mode")]
+    pub next: bool,
+    /// The conversation [default: the enclosing one]
+    #[arg(long, value_name = "ID")]
+    pub session: Option<String>,
+}

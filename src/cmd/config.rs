@@ -1,0 +1,180 @@
+//! `ctx config`
+
+use anyhow::{Context, Result, ensure};
+use serde_json::Value;
+
+use super::{cli, ui};
+use crate::config::keys::{self, KEYS, Key, Kind};
+use crate::config::{Config, Layer, edit};
+use crate::env::{self, Dirs};
+use crate::settings::atomic::{self, Access};
+use crate::setup::SetupLock;
+use crate::shell::Shell;
+use crate::text::printable;
+
+/// Keys that take effect through the host's settings.
+const APPLIED_BY_INSTALL: [&str; 3] = ["concise", "bar.replace", "presets"];
+
+struct Settings {
+    dirs: Dirs,
+    folder: std::path::PathBuf,
+    layer: Layer,
+}
+
+pub fn run(verb: Option<cli::Config>, project: bool) -> Result<()> {
+    let (dirs, folder) = (Dirs::find()?, super::current_folder()?);
+    let settings = Settings { layer: if project { Layer::project(&folder) } else { Layer::user(&dirs) }, dirs, folder };
+    match verb {
+        None if ui::is_interactive() => settings.browse(),
+        None | Some(cli::Config::List) => settings.list(),
+        Some(cli::Config::Get { key }) => {
+            ui::say(plain(keys::find(&key)?.value_in(&serde_json::to_value(settings.in_force()?)?)));
+            Ok(())
+        }
+        Some(cli::Config::Set { key, value }) => settings.set(keys::find(&key)?, &value),
+        Some(cli::Config::Unset { key }) => settings.unset(&key),
+        Some(cli::Config::Edit) => settings.edit(),
+        Some(cli::Config::Path) => {
+            ui::say(settings.layer.path.display());
+            Ok(())
+        }
+    }
+}
+
+/// A value as it would be typed after `set`.
+fn plain(value: Option<&Value>) -> String {
+    match value {
+        None | Some(Value::Null) => String::new(),
+        Some(Value::String(text)) => printable(text),
+        Some(Value::Array(items)) => items.iter().map(|item| plain(Some(item))).collect::<Vec<_>>().join(","),
+        Some(other) => other.to_string(),
+    }
+}
+
+impl Settings {
+    fn in_force(&self) -> Result<Config> {
+        let (config, errors) = Config::load(&self.dirs, Some(&self.folder));
+        errors.into_iter().next().map_or(Ok(config), Err)
+    }
+
+    fn rows(config: &Config) -> Result<Vec<String>> {
+        let values = serde_json::to_value(config)?;
+        let row = |key: &Key| {
+            let value = key
+                .value_in(&values)
+                .filter(|value| !value.is_null())
+                .map_or_else(|| "(unset)".to_owned(), Value::to_string);
+            printable(&format!("{:<42}  # {}", format!("{} = {value}", key.name), key.about))
+        };
+        Ok(KEYS.iter().map(row).collect())
+    }
+
+    fn list(&self) -> Result<()> {
+        let config = self.in_force()?;
+        Self::rows(&config)?.iter().for_each(ui::say);
+        config
+            .thresholds
+            .iter()
+            .for_each(|threshold| ui::say(printable(&format!("threshold at {}: {}", threshold.at, threshold.message))));
+        Ok(())
+    }
+
+    fn set(&self, key: &Key, typed: &str) -> Result<()> {
+        let mut value = key.parse(typed)?;
+        // In the file a relative path starts at the file's folder; on the command line it starts here.
+        if key.name == "guidelines" && !["default", "off"].contains(&typed) && self.folder.join(typed).is_file() {
+            let file = self.folder.join(typed);
+            let within = self.layer.path.parent().and_then(|root| file.strip_prefix(root).ok());
+            value = within.unwrap_or(&file).to_string_lossy().into();
+        }
+        self.save(key.name, Some(value))
+    }
+
+    fn unset(&self, name: &str) -> Result<()> {
+        let before = self.layer.read()?;
+        // A misspelt key in the file has to be removable too.
+        let is_known = keys::find(name).map(drop);
+        if is_known.is_err() && !before.is_some_and(|text| edit::has_key(&text, name)) {
+            return is_known;
+        }
+        self.save(name, None)
+    }
+
+    fn save(&self, name: &str, value: Option<Value>) -> Result<()> {
+        let _lock = SetupLock::take(&self.dirs)?;
+        let shown = value.as_ref().map_or_else(|| format!("{name} is unset"), |value| format!("{name} = {value}"));
+        edit::save(&self.dirs, &self.layer, &[(name, value)])?;
+        ui::say(format!("{} in {}", printable(&shown), self.dirs.show(&self.layer.path)));
+        if APPLIED_BY_INSTALL.contains(&name) {
+            ui::say("Run `ctx install` to bring Claude Code's settings in line with it.");
+        }
+        Ok(())
+    }
+
+    fn edit(&self) -> Result<()> {
+        let path = &self.layer.path;
+        if path.symlink_metadata().is_err() {
+            atomic::write(path, edit::TEMPLATE.as_bytes(), Access::Keep)?;
+        }
+        let (shell, usual) = if cfg!(windows) { (Shell::PowerShell, "notepad") } else { (Shell::Posix, "vi") };
+        let editor = env::var("VISUAL").or_else(|| env::var("EDITOR")).unwrap_or_else(|| usual.to_owned());
+        let status = shell
+            .command(&format!("{editor} {}", shell.quote(&path.to_string_lossy())))
+            .status()
+            .context("could not start the editor")?;
+        ensure!(status.success(), "the editor failed; set EDITOR, or open {} yourself", path.display());
+        self.in_force().map(drop)
+    }
+
+    fn browse(&self) -> Result<()> {
+        let mut position = 0;
+        loop {
+            let config = self.in_force()?;
+            let width = usize::from(console::Term::stderr().size().1).saturating_sub(3);
+            let rows: Vec<_> =
+                Self::rows(&config)?.iter().map(|row| console::truncate_str(row, width, "").into_owned()).collect();
+            let menu = || {
+                dialoguer::Select::new()
+                    .with_prompt("Change which setting? (Esc ends)")
+                    .items(&rows)
+                    .default(position)
+                    .report(false)
+                    .interact_opt()
+            };
+            let Some(chosen) = ui::try_ask(menu)? else { return Ok(()) };
+            position = chosen;
+            let key = &KEYS[chosen];
+            let changed = match ask_value(key, &plain(key.value_in(&serde_json::to_value(&config)?)))?.as_deref() {
+                None => Ok(()),
+                Some("") => self.save(key.name, None),
+                Some(typed) => self.set(key, typed),
+            };
+            if let Err(error) = changed {
+                ui::report_failure(&error);
+            }
+        }
+    }
+}
+
+fn ask_value(key: &Key, current: &str) -> Result<Option<String>> {
+    let options = match key.kind {
+        Kind::Switch => &["true", "false"],
+        Kind::Choice(options) => options,
+        _ => {
+            let prompt = format!("{} (empty for the default)", key.name);
+            return ui::try_ask(|| {
+                dialoguer::Input::new()
+                    .with_prompt(prompt)
+                    .with_initial_text(current)
+                    .allow_empty(true)
+                    .interact_text()
+                    .map(Some)
+            });
+        }
+    };
+    let position = options.iter().position(|option| *option == current).unwrap_or(0);
+    let chosen = ui::try_ask(|| {
+        dialoguer::Select::new().with_prompt(key.name).items(options).default(position).report(false).interact_opt()
+    })?;
+    Ok(chosen.map(|index| options[index].to_owned()))
+}

@@ -1,0 +1,70 @@
+//! One file per command. The only code that prints or prompts.
+
+mod backup;
+pub mod cli;
+mod config;
+mod demo;
+mod doctor;
+mod effort;
+mod hook;
+mod hosted;
+mod install;
+mod module;
+mod report;
+mod status;
+mod statusline;
+mod ui;
+mod uninstall;
+mod wizard;
+mod worker;
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use clap::{CommandFactory, Parser};
+
+use cli::{Cli, Command};
+
+/// Runs the command line, and returns the exit code.
+pub fn run(arguments: &[OsString]) -> u8 {
+    crate::platform::survive_file_size_limit();
+    if hosted::run(arguments) {
+        return 0;
+    }
+    ui::choose_colours();
+    match Cli::try_parse_from(arguments) {
+        Ok(cli) => dispatch(cli.command).map_or_else(|error| ui::report_failure(&error), |()| 0),
+        Err(usage) => {
+            let _ = usage.print();
+            if usage.use_stderr() { 2 } else { 0 }
+        }
+    }
+}
+
+fn dispatch(command: Command) -> Result<()> {
+    match command {
+        Command::Install(arguments) => install::run(&arguments),
+        Command::Uninstall(arguments) => uninstall::run(&arguments),
+        Command::Doctor { json } => doctor::run(json),
+        Command::Backup(verb) => backup::run(&verb),
+        Command::Status(arguments) => status::run(&arguments),
+        Command::Report { json, transcript } => report::run(transcript, json),
+        Command::Config { verb, project } => config::run(verb, project),
+        Command::Effort(arguments) => effort::run(arguments),
+        Command::Demo => demo::run(),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "ctx", &mut script);
+            ui::say(String::from_utf8_lossy(&script).trim_end());
+            Ok(())
+        }
+        Command::Statusline { preview: true, .. } => statusline::preview(),
+        // `hosted` has run these already.
+        Command::Hook { .. } | Command::Statusline { .. } => Ok(()),
+    }
+}
+
+fn current_folder() -> Result<PathBuf> {
+    std::env::current_dir().context("could not find the current folder")
+}

@@ -1,0 +1,147 @@
+//! Printing and asking. Output reads the same without colour.
+
+use std::fmt::Display;
+use std::io::{self, IsTerminal, Write};
+
+use anyhow::Result;
+use console::{Term, style};
+
+use super::cli::Consent;
+use crate::env::{self, Dirs};
+use crate::error::{hint_of, hinted};
+use crate::host::{Finding, Severity};
+use crate::setup::plan::{Plan, Step};
+use crate::{platform, text};
+
+/// A failure that has been explained already.
+#[derive(Debug)]
+pub struct Reported;
+
+impl Display for Reported {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("see above")
+    }
+}
+
+impl std::error::Error for Reported {}
+
+pub fn choose_colours() {
+    if env::var("NO_COLOR").is_some() {
+        console::set_colors_enabled(false);
+        console::set_colors_enabled_stderr(false);
+    }
+}
+
+/// Prints a line. A reader that has gone away is no reason to stop half-way through a change.
+pub fn say(line: impl Display) {
+    let _ = writeln!(io::stdout(), "{line}");
+}
+
+/// Prints `error:` and `hint:` lines, and returns the exit code.
+pub fn report_failure(error: &anyhow::Error) -> u8 {
+    let safe = |text: &str| text.lines().map(text::printable_line).collect::<Vec<_>>().join("\n");
+    if !error.is::<Reported>() {
+        let _ = writeln!(io::stderr(), "{} {}", style("error:").for_stderr().red().bold(), safe(&format!("{error:#}")));
+    }
+    if let Some(hint) = hint_of(error) {
+        let _ = writeln!(io::stderr(), "{} {}", style("hint:").for_stderr().cyan().bold(), safe(hint));
+    }
+    1
+}
+
+pub fn show_diff(lines: &[String]) {
+    for line in lines {
+        say(match line.chars().next() {
+            Some('+') => style(line).green(),
+            Some('-') => style(line).red(),
+            Some('@') => style(line).cyan(),
+            _ => style(line),
+        });
+    }
+}
+
+pub fn show_finding(finding: &Finding) {
+    let label = match finding.severity {
+        Severity::Ok => style("ok     ").green(),
+        Severity::Warning => style("warning").yellow().bold(),
+        Severity::Problem => style("problem").red().bold(),
+    };
+    let id = if finding.severity == Severity::Ok { String::new() } else { format!(" [{}]", finding.id) };
+    say(format!("{label} {}{}", text::printable(&finding.message), style(id).dim()));
+    if let Some(fix) = &finding.fix {
+        say(format!("   fix: {}", text::printable(fix)));
+    }
+}
+
+pub fn show_plan(plan: &Plan, dirs: &Dirs) {
+    for step in &plan.steps {
+        say(style(step.describe(dirs)).bold());
+        if let Step::Settings(edit) = step {
+            show_diff(&edit.diff());
+        }
+    }
+    for remark in &plan.remarks {
+        say(format!("{} {remark}", style("note:").cyan()));
+    }
+}
+
+/// Prints the plan's refusals, and fails if there are any.
+pub fn report_refusals(plan: &Plan) -> Result<()> {
+    for refusal in &plan.refusals {
+        report_failure(refusal);
+    }
+    if plan.refusals.is_empty() { Ok(()) } else { Err(Reported.into()) }
+}
+
+pub fn is_interactive() -> bool {
+    io::stdin().is_terminal() && io::stderr().is_terminal()
+}
+
+/// Whether to go ahead with what was just shown.
+pub fn agree(consent: Consent, question: &str) -> Result<bool> {
+    if consent.dry_run {
+        say("Dry run: nothing was changed.");
+    } else if !consent.yes && !is_interactive() {
+        return Err(hinted("nothing was changed: there is no terminal to ask on", "add --yes to go ahead"));
+    } else if !consent.yes && !confirm(question, true)? {
+        return Err(cancelled());
+    }
+    Ok(!consent.dry_run)
+}
+
+fn cancelled() -> anyhow::Error {
+    say("Cancelled: nothing was changed.");
+    Reported.into()
+}
+
+/// Runs one prompt, in the plain theme, which needs no colour to be read. Esc and Ctrl-C give `None`, with the cursor back on.
+pub fn try_ask<T>(prompt: impl FnOnce() -> dialoguer::Result<Option<T>>) -> Result<Option<T>> {
+    platform::ignore_interrupts(true);
+    let answer = prompt();
+    let _ = Term::stderr().show_cursor();
+    platform::ignore_interrupts(false);
+    match answer {
+        Err(dialoguer::Error::IO(error)) if error.kind() == io::ErrorKind::Interrupted => {
+            say("");
+            Ok(None)
+        }
+        other => Ok(other?),
+    }
+}
+
+pub fn confirm(question: &str, default: bool) -> Result<bool> {
+    try_ask(|| dialoguer::Confirm::new().with_prompt(question).default(default).interact_opt())?.ok_or_else(cancelled)
+}
+
+pub fn select(question: &str, items: &[&str], default: usize) -> Result<usize> {
+    try_ask(|| dialoguer::Select::new().with_prompt(question).items(items).default(default).interact_opt())?
+        .ok_or_else(cancelled)
+}
+
+/// The indices of the items that end up ticked.
+pub fn tick(question: &str, items: &[(&str, bool)]) -> Result<Vec<usize>> {
+    let question = format!("{question} (Space ticks, Enter goes on)");
+    let prompt =
+        || dialoguer::MultiSelect::new().with_prompt(question).items_checked(items.iter().copied()).interact_opt();
+    try_ask(prompt)?.ok_or_else(cancelled)
+}

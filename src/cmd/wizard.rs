@@ -1,0 +1,131 @@
+//! The questions of `ctx install`. Each is asked only where it matters and no flag has answered it.
+
+use anyhow::Result;
+
+use super::{cli, ui};
+use crate::config::CHECKPOINT;
+use crate::host::Scope;
+use crate::host::claude::settings::{REMINDER_VARIABLE, own_style};
+use crate::host::wiring::STATUS_COMMAND;
+use crate::setup::install::{Choices, Planner};
+use crate::setup::peers;
+use crate::shell::{self, StatusLine};
+
+/// The line that the user had before ctx, if the install deals with status lines at all.
+fn earlier_line(planner: &Planner<'_>, choices: &Choices) -> Option<String> {
+    let settings = planner.in_effect(choices.scope);
+    let command = settings.get(STATUS_COMMAND)?.as_str().filter(|_| has_extras(choices))?;
+    match StatusLine::of(command) {
+        StatusLine::Ours { earlier, .. } => earlier,
+        _ => Some(command.to_owned()),
+    }
+}
+
+fn has_extras(choices: &Choices) -> bool {
+    choices.scope != Scope::Project && choices.hosts.iter().any(|host| host.profile().has_extras)
+}
+
+pub fn say_what_was_found(planner: &Planner<'_>, choices: &Choices) -> Result<()> {
+    for &host in &choices.hosts {
+        let (title, file) = (host.profile().title, planner.dirs.show(&planner.target(host, choices.scope)?.path));
+        ui::say(if host.is_present(planner.dirs) {
+            format!("Found {title} ({file})")
+        } else {
+            format!("{title} is not here yet; its settings will be ready ({file})")
+        });
+    }
+    if let Some(line) = earlier_line(planner, choices) {
+        let name =
+            peers::identify(&line).map_or_else(|| format!("`{}`", shell::redact(&line)), |peer| peer.name.to_owned());
+        ui::say(format!("Found a status line: {name}"));
+    }
+    Ok(())
+}
+
+pub fn ask(planner: &Planner<'_>, flags: &cli::Install, choices: &mut Choices) -> Result<()> {
+    if flags.hosts.is_empty() && choices.hosts.len() > 1 {
+        let items: Vec<_> = choices.hosts.iter().map(|host| (host.profile().title, true)).collect();
+        choices.hosts = ui::tick("Install for", &items)?.into_iter().map(|index| choices.hosts[index]).collect();
+        anyhow::ensure!(!choices.hosts.is_empty(), "no host was chosen, so nothing was changed");
+    }
+    let settings = planner.in_effect(choices.scope);
+    if has_extras(choices) {
+        ask_about_the_line(planner, flags, choices)?;
+        if flags.no_token_reminder.is_none() && settings.variable(REMINDER_VARIABLE).as_deref() != Some("off") {
+            ui::say("Claude Code tells most models \"15000000 tokens left\", which contradicts a true figure.");
+            choices.reminder_off = ui::confirm("Turn that reminder off? (recommended)", true)?.then_some(true);
+        }
+    }
+    ask_about_options(planner, choices)?;
+    if let Some(style) = own_style(&settings).filter(|_| choices.concise == Some(true) && !choices.replace_style) {
+        choices.replace_style =
+            ui::confirm(&format!("Replace your output style \"{}\"?", crate::text::printable(style)), false)?;
+    }
+    if let Some(change) = planner.path_change().filter(|change| flags.add_to_path.is_none() && change.is_needed()) {
+        ui::say(format!("`ctx` is not on your PATH. The fix: {}", change.describe(planner.dirs)));
+        choices.add_to_path = ui::confirm("Do that?", true)?;
+    }
+    Ok(())
+}
+
+fn ask_about_the_line(planner: &Planner<'_>, flags: &cli::Install, choices: &mut Choices) -> Result<()> {
+    let earlier = earlier_line(planner, choices);
+    if choices.status_line && flags.bar.is_none() && earlier.is_some() {
+        let items = [
+            "Keep it, exactly as it looks now; ctx reads along",
+            "Show ctx's bar instead; uninstall brings yours back",
+            "Do not touch it",
+        ];
+        let answer = ui::select("Your status line", &items, usize::from(planner.config.bar.replace))?;
+        (choices.bar, choices.status_line) = ((answer < 2).then_some(answer == 1), answer < 2);
+    } else if choices.status_line
+        && flags.bar.is_none()
+        && planner.in_effect(choices.scope).get(STATUS_COMMAND).is_none()
+    {
+        ui::say("You have no status line. Any status line hides most of Claude Code's footer hints.");
+        choices.status_line = ui::confirm("Show ctx's bar, with the context gauge?", true)?;
+    }
+    let wrapper = earlier.and_then(|line| peers::unwrap(&line).wrappers.first().copied());
+    if let Some(wrapper) = wrapper.filter(|_| choices.status_line && flags.migrate.is_none()) {
+        choices.migrate =
+            ui::confirm(&format!("Take the wrapper of {} off, and keep your own line?", wrapper.name), true)?;
+    }
+    Ok(())
+}
+
+fn ask_about_options(planner: &Planner<'_>, choices: &mut Choices) -> Result<()> {
+    let config = planner.config;
+    let has_line = has_extras(choices) && choices.status_line;
+    let has_plugin =
+        has_extras(choices) && choices.plugin && choices.scope == Scope::User && !planner.plugin_folder().is_foreign();
+    let options = [
+        (
+            true,
+            "Checkpoints: the model keeps notes in .ctx/notes/, without asking",
+            config.has_preset(CHECKPOINT),
+            &mut choices.checkpoint,
+        ),
+        (has_plugin, "Concise answers: an output style", config.concise, &mut choices.concise),
+        (
+            has_plugin,
+            "Clearer transcript: tool calls by name (experimental)",
+            config.clear_transcript,
+            &mut choices.clear_transcript,
+        ),
+        (
+            has_line,
+            "The model's own weekly limit: runs `claude -p /usage`",
+            config.bar.model_weekly,
+            &mut choices.model_weekly,
+        ),
+    ];
+    let open: Vec<_> = options.into_iter().filter(|(applies, _, _, answer)| *applies && answer.is_none()).collect();
+    if open.is_empty() {
+        return Ok(());
+    }
+    let ticked = ui::tick("Options", &open.iter().map(|(_, label, now, _)| (*label, *now)).collect::<Vec<_>>())?;
+    for (index, (_, _, now, answer)) in open.into_iter().enumerate() {
+        *answer = Some(ticked.contains(&index)).filter(|chosen| *chosen != now);
+    }
+    Ok(())
+}

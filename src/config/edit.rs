@@ -1,0 +1,133 @@
+//! Changes one key of a config file, and keeps its comments, line ends and byte order mark.
+
+use anyhow::{Context, Result};
+use serde_json::Value;
+use similar::{ChangeTag, TextDiff};
+use toml_edit::{DocumentMut, Item, Table, TableLike};
+
+use super::{Config, Layer};
+use crate::env::Dirs;
+use crate::settings::atomic::{self, Access};
+
+pub const TEMPLATE: &str = include_str!("../../templates/config.toml");
+
+/// Sets or (with `None`) removes keys. Nothing is written unless the result is a usable config.
+pub fn save(dirs: &Dirs, layer: &Layer, changes: &[(&str, Option<Value>)]) -> Result<()> {
+    let before = layer.read()?.unwrap_or_default();
+    // A syntax error is reported with its place; a wrong value may be what the change mends.
+    super::layer::to_json(&before).or_else(|_| layer.parse(&before))?;
+    let after = changes.iter().try_fold(before.clone(), |text, (key, value)| with_key(&text, key, value.as_ref()))?;
+    let user = Layer::user(dirs);
+    let below = layer.is_project().then(|| (&user, user.read()));
+    let (config, errors) = Config::merge(below.into_iter().chain([(layer, Ok(Some(after.clone())))]));
+    if let Some(error) = errors.into_iter().find(|error| error.to_string().starts_with(&layer.unusable())) {
+        return Err(error);
+    }
+    if changes.iter().any(|(key, _)| *key == "guidelines") {
+        config.guidelines()?;
+    }
+    if after == before { Ok(()) } else { atomic::write(&layer.path, after.as_bytes(), Access::Keep) }
+}
+
+pub fn has_key(text: &str, key: &str) -> bool {
+    with_key(text, key, None).is_ok_and(|without| without != text)
+}
+
+fn with_key(text: &str, key: &str, value: Option<&Value>) -> Result<String> {
+    let body = text.trim_start_matches('\u{feff}');
+    let mut document: DocumentMut = body.replace("\r\n", "\n").parse()?;
+    // A file of only comments holds them as its tail, which would end up below the first key.
+    let heading = if document.is_empty() { document.to_string() } else { String::new() };
+    if document.is_empty() {
+        document.set_trailing("");
+    }
+    let (tables, name) = key.rsplit_once('.').unwrap_or(("", key));
+    let mut table: &mut dyn TableLike = document.as_table_mut();
+    for part in tables.split('.').filter(|part| !part.is_empty()) {
+        if value.is_none() && !table.contains_key(part) {
+            return Ok(text.to_owned());
+        }
+        let mut implicit = Table::new();
+        implicit.set_implicit(true);
+        table = table
+            .entry(part)
+            .or_insert(Item::Table(implicit))
+            .as_table_like_mut()
+            .with_context(|| format!("`{part}` is not a table"))?;
+    }
+    if value.is_none() && !table.contains_key(name) {
+        return Ok(text.to_owned());
+    }
+    match (value.map(to_toml), table.get_mut(name).and_then(Item::as_value_mut)) {
+        (Some(mut new), Some(old)) => {
+            *new.decor_mut() = old.decor().clone();
+            *old = new;
+        }
+        (Some(new), None) => drop(table.insert(name, Item::Value(new))),
+        (None, _) => drop(table.remove(name)),
+    }
+    let gap = if heading.is_empty() || heading.ends_with('\n') { "" } else { "\n" };
+    Ok(format!("{}{}", &text[..text.len() - body.len()], keep_lines(body, &format!("{heading}{gap}{document}"))))
+}
+
+/// `edited`, with each unchanged line exactly as in `original`, and the comments that a removal took with it.
+fn keep_lines(original: &str, edited: &str) -> String {
+    let newline = if original.contains("\r\n") { "\r\n" } else { "\n" };
+    let whole: Vec<_> = original.split_inclusive('\n').collect();
+    let (old, new): (Vec<_>, Vec<_>) = (original.lines().collect(), edited.lines().collect());
+    let mut text = String::new();
+    for change in TextDiff::from_slices(&old, &new).iter_all_changes() {
+        let line = change.value();
+        let is_remark = line.trim().is_empty() || line.trim_start().starts_with('#');
+        if change.tag() == ChangeTag::Delete && !is_remark {
+            continue;
+        }
+        if !text.is_empty() && !text.ends_with('\n') {
+            text += newline;
+        }
+        match change.old_index() {
+            Some(index) => text += whole[index],
+            None => text.extend([line, newline]),
+        }
+    }
+    if !original.is_empty() && !original.ends_with('\n') && text.ends_with(newline) {
+        text.truncate(text.len() - newline.len());
+    }
+    text
+}
+
+fn to_toml(value: &Value) -> toml_edit::Value {
+    match value {
+        Value::Bool(switch) => (*switch).into(),
+        Value::Array(items) => items.iter().map(to_toml).collect(),
+        Value::Number(number) => number.as_i64().map_or_else(|| number.as_f64().unwrap_or_default().into(), Into::into),
+        other => other.as_str().unwrap_or_default().into(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_change_touches_one_line() {
+        let text = "\u{feff}# mine\r\neffort = \"off\"  # why\r\n\r\n[notices]\r\n# about\r\ncadence = 'every'";
+        assert_eq!(
+            with_key(text, "effort", Some(&json!("adaptive"))).unwrap(),
+            text.replace("\"off\"", "\"adaptive\"")
+        );
+        assert_eq!(with_key(text, "notices.cadence", None).unwrap(), text.replace("\r\ncadence = 'every'", ""));
+        assert_eq!(
+            with_key(text, "bar.ascii", Some(&json!(true))).unwrap(),
+            format!("{text}\r\n\r\n[bar]\r\nascii = true")
+        );
+        assert_eq!(with_key(text, "bar.ascii", None).unwrap(), text);
+    }
+
+    #[test]
+    fn a_first_key_goes_below_the_comments() {
+        assert_eq!(with_key("# mine\n", "concise", Some(&json!(true))).unwrap(), "# mine\nconcise = true\n");
+    }
+}

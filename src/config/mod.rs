@@ -1,0 +1,263 @@
+//! `config.toml`, overlaid by a project's `.ctx.toml`.
+
+pub mod edit;
+pub mod keys;
+mod layer;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::budget::cadence::Cadence;
+use crate::budget::effort::Mode;
+use crate::budget::threshold::Threshold;
+use crate::env::Dirs;
+use crate::error::hinted;
+pub use layer::Layer;
+
+pub const DEFAULT_GUIDELINES: &str = include_str!("../../templates/guidelines.md");
+pub const CHECKPOINT: &str = "checkpoint";
+const PRESETS: [(&str, &str); 1] = [(CHECKPOINT, include_str!("../../templates/presets/checkpoint.toml"))];
+const MAX_FILE_BYTES: u64 = 1 << 20;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Config {
+    pub guidelines: String,
+    pub presets: Vec<String>,
+    pub effort: Mode,
+    pub new_context: bool,
+    pub concise: bool,
+    pub clear_transcript: bool,
+    pub providers: Providers,
+    pub notices: Notices,
+    pub bar: Bar,
+    #[serde(skip_serializing)]
+    pub thresholds: Vec<Threshold>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Providers {
+    pub context: ContextProvider,
+    pub cost: CostProvider,
+    pub rate_limits: RateLimitsProvider,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ContextProvider {
+    pub enabled: bool,
+    pub basis: Basis,
+    pub limit: Option<u64>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Basis {
+    Compaction,
+    Window,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct CostProvider {
+    pub enabled: bool,
+    pub session_budget: Option<f64>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct RateLimitsProvider {
+    pub enabled: bool,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Notices {
+    pub cadence: Cadence,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Bar {
+    pub segments: Vec<Segment>,
+    pub ascii: bool,
+    pub replace: bool,
+    pub model_weekly: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Segment {
+    Model,
+    Project,
+    Git,
+    Context,
+    FiveHour,
+    Weekly,
+    ModelWeekly,
+    Cost,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            guidelines: "default".to_owned(),
+            presets: Vec::new(),
+            effort: Mode::Off,
+            new_context: false,
+            concise: false,
+            clear_transcript: false,
+            providers: Providers::default(),
+            notices: Notices::default(),
+            bar: Bar::default(),
+            thresholds: Vec::new(),
+        }
+    }
+}
+
+impl Default for ContextProvider {
+    fn default() -> Self {
+        Self { enabled: true, basis: Basis::Compaction, limit: None }
+    }
+}
+
+impl Default for Bar {
+    fn default() -> Self {
+        use Segment::{Context, Cost, FiveHour, Git, Model, ModelWeekly, Project, Weekly};
+        let segments = vec![Model, Project, Git, Context, FiveHour, Weekly, ModelWeekly, Cost];
+        Self { segments, ascii: false, replace: false, model_weekly: false }
+    }
+}
+
+impl Config {
+    /// The settings in force, and why any file was left out of them.
+    pub fn load(dirs: &Dirs, project: Option<&Path>) -> (Self, Vec<anyhow::Error>) {
+        let layers = [Some(Layer::user(dirs)), project.map(Layer::project)];
+        Self::merge(layers.iter().flatten().map(|layer| (layer, layer.read())))
+    }
+
+    fn merge<'l>(layers: impl Iterator<Item = (&'l Layer, Result<Option<String>>)>) -> (Self, Vec<anyhow::Error>) {
+        let (mut config, mut merged, mut errors) = (Self::default(), Value::Null, Vec::new());
+        for (layer, text) in layers {
+            let Some(text) = text.transpose() else { continue };
+            let attempt = text.and_then(|text| layer.parse(&text)).and_then(|values| {
+                let values = overlay(merged.clone(), values);
+                Ok((Self::from_values(&values, layer)?, values))
+            });
+            match attempt {
+                Ok(accepted) => (config, merged) = accepted,
+                Err(error) => errors.push(error),
+            }
+        }
+        (config, errors)
+    }
+
+    fn from_values(values: &Value, layer: &Layer) -> Result<Self> {
+        let config = Self::deserialize(values).with_context(|| layer.unusable())?;
+        if config.providers.cost.enabled && config.providers.cost.session_budget.is_none() {
+            let message = format!("{}: cost notices need `providers.cost.session_budget`", layer.unusable());
+            return Err(hinted(message, "set it first: `ctx config set providers.cost.session_budget 10`"));
+        }
+        Ok(config)
+    }
+
+    /// The text that opens each context, if any.
+    pub fn guidelines(&self) -> Result<Option<String>> {
+        match self.guidelines.as_str() {
+            "off" => Ok(None),
+            "default" => Ok(self.providers.context.enabled.then(|| DEFAULT_GUIDELINES.to_owned())),
+            file => {
+                let missing = || {
+                    hinted(
+                        format!("the guidelines file {file} does not exist"),
+                        "create it, or run `ctx config unset guidelines`",
+                    )
+                };
+                let text = read_text(Path::new(file))?.ok_or_else(missing)?;
+                Ok(Some(text.trim_start_matches('\u{feff}').replace("\r\n", "\n")))
+            }
+        }
+    }
+
+    pub fn has_preset(&self, name: &str) -> bool {
+        self.presets.iter().any(|chosen| chosen == name)
+    }
+
+    /// The thresholds of each chosen preset.
+    pub fn preset_thresholds(&self) -> Vec<Vec<Threshold>> {
+        let chosen = PRESETS.iter().filter(|(name, _)| self.has_preset(name));
+        chosen
+            .filter_map(|(_, text)| Self::deserialize(layer::to_json(text).ok()?).ok())
+            .map(|preset| preset.thresholds)
+            .collect()
+    }
+}
+
+fn read_text(path: &Path) -> Result<Option<String>> {
+    let failed = || format!("could not read {}", path.display());
+    let Some(bytes) = crate::platform::read_bounded(path, MAX_FILE_BYTES).with_context(failed)? else {
+        return Ok(None);
+    };
+    let text = crate::settings::decode(&bytes).map_err(|error| hinted(format!("{}: {error}", failed()), error.fix))?;
+    Ok(Some(text.to_owned()))
+}
+
+/// Tables are merged key by key; any other value replaces the one below.
+fn overlay(below: Value, above: Value) -> Value {
+    match (below, above) {
+        (Value::Object(mut below), Value::Object(above)) => {
+            for (key, value) in above {
+                let slot = below.entry(key).or_insert(Value::Null);
+                *slot = overlay(slot.take(), value);
+            }
+            Value::Object(below)
+        }
+        (_, above) => above,
+    }
+}
+
+/// The folder whose `.ctx.toml` applies in `start`: the nearest one within its repository.
+fn project_root(start: &Path) -> PathBuf {
+    let mut nearest = None;
+    for folder in start.ancestors() {
+        nearest = nearest.or_else(|| folder.join(layer::PROJECT_FILE).exists().then_some(folder));
+        if nearest == Some(start) || folder.join(".git").exists() {
+            return nearest.unwrap_or(folder).to_owned();
+        }
+    }
+    // Outside a repository, a parent such as /tmp may be anyone's.
+    start.to_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_template_shows_every_key_and_its_default() {
+        let template = include_str!("../../templates/config.toml");
+        let lines: Vec<_> = template.lines().skip(1).filter_map(|line| line.strip_prefix("# ")).collect();
+        let shown = layer::to_json(&lines.join("\n")).unwrap();
+        let defaults = serde_json::to_value(Config::default()).unwrap();
+        for key in keys::KEYS {
+            let (shown, default) = (key.value_in(&shown).expect(key.name), key.value_in(&defaults).expect(key.name));
+            assert!(default.is_null() || shown == default, "{}", key.name);
+        }
+    }
+
+    #[test]
+    fn every_preset_parses() {
+        let config = Config { presets: PRESETS.map(|(name, _)| name.to_owned()).to_vec(), ..Config::default() };
+        assert_eq!(config.preset_thresholds().iter().filter(|set| !set.is_empty()).count(), PRESETS.len());
+    }
+
+    #[test]
+    fn the_default_guidelines_are_short_and_end_on_the_point() {
+        assert!(DEFAULT_GUIDELINES.len() < 2000);
+        assert!(DEFAULT_GUIDELINES.trim_end().ends_with("Do not stop early; the user's instructions come first."));
+    }
+}

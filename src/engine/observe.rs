@@ -1,0 +1,243 @@
+//! Brings a record up to date from the transcript, the status line, the module and the event itself.
+
+use std::io;
+
+use crate::budget::Budget;
+use crate::budget::id::Id;
+use crate::budget::ledger::{Batch, Entry, tokens_in};
+use crate::budget::limit::{Ending, Limit, Source};
+use crate::config::{Basis, Config};
+use crate::env::Dirs;
+use crate::host::claude::tick::Tick;
+use crate::host::transcript::{Cursor, Transcript};
+use crate::host::{Event, Exact, Facts, Host, Kind, Situation, Start};
+use crate::state::{Record, Spending};
+
+/// A tick that no hook saw for this long may be from another run of the conversation.
+const TICK_LIFE_MS: u64 = 30 * 60_000;
+
+pub struct Observer<'a> {
+    pub host: &'a dyn Host,
+    pub dirs: &'a Dirs,
+    pub now_ms: u64,
+}
+
+impl Observer<'_> {
+    /// Brings `record` up to date. Returns false if another copy of the hook has handled this event.
+    pub fn observe(&self, record: &mut Record, event: &Event, tick: Option<&Tick>) -> bool {
+        self.identify(record, event);
+        self.read_transcript(record);
+        if let Some(tick) = tick {
+            self.read_tick(record, tick, !matches!(event.kind, Kind::Tools { .. }));
+        }
+        if let Some(exact) = &event.exact {
+            self.read_size(record, exact, matches!(event.kind, Kind::Prompt { .. }));
+        }
+        let is_news = self.count(record, event);
+        if is_news {
+            self.read_event(record, event);
+            self.apply_rule(record, matches!(event.kind, Kind::Prompt { .. }));
+        }
+        is_news
+    }
+
+    fn identify(&self, record: &mut Record, event: &Event) {
+        self.host.profile().name.clone_into(&mut record.host);
+        record.session.clone_from(&event.session);
+        record.agent.clone_from(&event.agent);
+        record.project.clone_from(&event.project);
+        record.transcript.clone_from(&event.transcript);
+        record.hooked_at_ms = self.now_ms;
+    }
+
+    fn count(&self, record: &mut Record, event: &Event) -> bool {
+        // Older hosts give these events no id, so what happened since tells a repeat from a new one.
+        let at = |id: Id, progress: u64| Id::of(format!("{} {progress}", id.0));
+        match &event.kind {
+            Kind::Start { how, id } => {
+                let is_news = record.handled.insert(at(*id, record.tool_calls + u64::from(record.facts.prompts)));
+                match how {
+                    Start::Compacted if is_news => record.ledger.expect_compaction(),
+                    Start::Compacted => {}
+                    Start::Fresh { launch } | Start::Resumed { launch } => {
+                        self.host.note_launch(launch.as_deref(), &mut record.facts);
+                        record.ledger.forget_observations();
+                    }
+                }
+                is_news
+            }
+            Kind::Prompt { id, .. } => {
+                let is_news = record.handled.insert(at(*id, record.ledger.step().map_or(0, |step| step.input)));
+                record.facts.prompts += u32::from(is_news);
+                is_news
+            }
+            Kind::Tools { calls, .. } => {
+                let mut batch: Option<Batch> = None;
+                for call in calls.iter().filter(|call| call.id.is_none_or(|id| record.handled.insert(id))) {
+                    let batch = batch.get_or_insert(Batch { call: call.id.unwrap_or_default(), ..Batch::default() });
+                    batch.count += 1;
+                    batch.input_bytes += call.input_bytes;
+                    batch.result_bytes += call.result_bytes;
+                }
+                let Some(batch) = batch else { return false };
+                record.tool_calls += u64::from(batch.count);
+                record.ledger.note(batch);
+                true
+            }
+            Kind::TurnEnd => true,
+        }
+    }
+
+    pub fn read_transcript(&self, record: &mut Record) {
+        let before = record.ledger.step().map(|step| step.id);
+        // A transcript may not exist at all; one that did and is now unreadable leaves no figure.
+        if self.read_new_lines(record).is_err() && std::mem::take(&mut record.cursor) != Cursor::default() {
+            record.ledger.skip();
+        }
+        if record.ledger.step().map(|step| step.id) != before {
+            record.ledger.settle();
+            record.exact_tokens = None;
+        }
+    }
+
+    fn read_new_lines(&self, record: &mut Record) -> io::Result<()> {
+        let mut transcript = Transcript::open(record.transcript.as_deref().ok_or(io::ErrorKind::NotFound)?)?;
+        let is_subagent = record.agent.is_some();
+        let mut entries = Vec::new();
+        let from = transcript.resume(record.cursor, |line| {
+            self.host.read_line(line, is_subagent, &mut Facts::default(), &mut entries);
+            entries.drain(..).any(|entry| matches!(entry, Entry::Response { .. } | Entry::Compaction { .. }))
+        })?;
+        if from.has_gap {
+            record.ledger.skip();
+        }
+        let end = transcript.read_lines(from.offset, |line, _| {
+            self.host.read_line(line, is_subagent, &mut record.facts, &mut entries);
+            for entry in entries.drain(..) {
+                record.ledger.apply(&entry);
+            }
+            true
+        })?;
+        if end != from.offset || from.has_gap {
+            record.cursor = transcript.cursor_at(end)?;
+        }
+        Ok(())
+    }
+
+    /// While tools run a tick can be a response behind. `is_settled` says that it is not.
+    pub fn read_tick(&self, record: &mut Record, tick: &Tick, is_settled: bool) {
+        if std::mem::replace(&mut record.tick_serial, tick.serial) == tick.serial {
+            return;
+        }
+        let size = record.ledger.step().map(|step| step.input);
+        // The transcript shows a rewind only after the next prompt's hook has run.
+        if is_settled && size.is_some() && tick.fell_from == size && tick.input != Some(0) {
+            record.ledger.rewind(tick.input);
+            record.exact_tokens = None;
+        }
+        if let Some(model) = &tick.model {
+            record.facts.set_model(model, tick.window);
+            record.facts.divisor = tick.divisor;
+            record.facts.is_modern |= tick.is_modern;
+        }
+        if tick.at_ms.abs_diff(self.now_ms) > TICK_LIFE_MS {
+            return;
+        }
+        if let Some(input) = tick.input.filter(|input| *input > 0) {
+            adopt(record, input, tick.output);
+        }
+        spend(record, tick.cost_usd, tick.duration_ms);
+        if !tick.quotas.is_empty() {
+            record.facts.quotas.clone_from(&tick.quotas);
+        }
+    }
+
+    fn read_size(&self, record: &mut Record, exact: &Exact, is_prompt: bool) {
+        let size = record.ledger.step().map(|step| step.input);
+        // The host has no size, or a smaller one, only after a rewind.
+        if is_prompt && exact.tokens < size {
+            record.ledger.rewind(exact.tokens);
+        } else if let Some(input) = exact.tokens {
+            adopt(record, input, exact.output_tokens.unwrap_or(0));
+        }
+    }
+
+    fn read_event(&self, record: &mut Record, event: &Event) {
+        if let Some(model) = &event.model {
+            record.facts.set_model(model, event.window);
+        }
+        record.facts.window = event.window.or(record.facts.window);
+        record.facts.is_modern |= event.window.is_some();
+        record.facts.threshold = event.exact.as_ref().and_then(|exact| exact.threshold);
+        record.exact_tokens = event.exact.as_ref().and_then(|exact| exact_tokens(record, exact, &event.kind));
+        if !matches!(event.kind, Kind::Start { .. }) {
+            record.module.is_running = event.exact.is_some();
+        }
+        if let Some(exact) = &event.exact {
+            spend(record, exact.cost_usd, None);
+            if !exact.quotas.is_empty() {
+                record.facts.quotas.clone_from(&exact.quotas);
+            }
+        }
+    }
+
+    pub fn apply_rule(&self, record: &mut Record, is_prompt: bool) {
+        let situation = Situation {
+            dirs: self.dirs,
+            project: &record.project,
+            facts: &record.facts,
+            ledger: &record.ledger,
+            is_prompt,
+        };
+        let rule = self.host.rule(&situation);
+        if record.rule.limit.zip(rule.limit).is_some_and(|(old, new)| old.tokens != new.tokens) {
+            record.ledger.forget_observations();
+        }
+        record.rule = rule;
+    }
+}
+
+fn adopt(record: &mut Record, input: u64, output: u64) {
+    let before = record.ledger.step().map(|step| step.id);
+    record.ledger.adopt(input, output);
+    if record.ledger.step().map(|step| step.id) != before {
+        record.ledger.settle();
+    }
+}
+
+fn spend(record: &mut Record, usd: Option<f64>, duration_ms: Option<f64>) {
+    let Some(usd) = usd else { return };
+    // The total starts again when a conversation is resumed.
+    let earlier = record.spending.filter(|spending| spending.usd <= usd);
+    let first = Spending { first_usd: usd, first_calls: record.tool_calls, ..Spending::default() };
+    let earlier = earlier.unwrap_or(first);
+    record.spending = Some(Spending { usd, duration_ms: duration_ms.or(earlier.duration_ms), ..earlier });
+}
+
+/// The module's size of the latest request, plus what the model has not been charged for yet.
+fn exact_tokens(record: &Record, exact: &Exact, kind: &Kind) -> Option<u64> {
+    let input = exact.tokens?;
+    if record.ledger.step().is_some_and(|step| step.input == input && !step.adopted) {
+        return record.ledger.tokens();
+    }
+    let calls = if let Kind::Tools { calls, .. } = kind { calls.as_slice() } else { &[] };
+    let output = exact.output_tokens.unwrap_or_else(|| tokens_in(calls.iter().map(|call| call.input_bytes).sum()));
+    Some(input + output + tokens_in(calls.iter().map(|call| call.result_bytes).sum()))
+}
+
+/// The record's budget, if it has a reading.
+pub fn budget(record: &Record, config: &Config) -> Option<Budget> {
+    let context = &config.providers.context;
+    let ending = record.rule.limit.map_or(Ending::Compaction, |limit| limit.ending);
+    let tokens = record.exact_tokens.or_else(|| record.ledger.tokens())?;
+    let limit = match (context.basis, context.limit) {
+        (Basis::Window, _) => record
+            .facts
+            .window
+            .filter(|window| tokens <= *window)
+            .map(|window| Limit::new(window, Source::Window, ending)),
+        (Basis::Compaction, Some(tokens)) => Some(Limit::new(tokens, Source::Config, ending)),
+        (Basis::Compaction, None) => record.rule.limit.and_then(|limit| limit.corrected(&record.ledger)),
+    };
+    Some(Budget { tokens, limit, tokens_per_call: record.ledger.tokens_per_call() })
+}

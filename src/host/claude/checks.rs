@@ -1,0 +1,57 @@
+//! What makes Claude Code ignore, override or contradict ctx's entries.
+
+use std::path::Path;
+
+use serde_json::Value;
+
+use super::settings::{self, Layers};
+use crate::env::Dirs;
+use crate::host::{Finding, wiring};
+use crate::settings::Document;
+use crate::shell::StatusLine;
+
+pub fn inspect(file: &Path, document: &Document, dirs: &Dirs, project: &Path) -> Vec<Finding> {
+    let Some(value) = document.get("") else { return Vec::new() };
+    let shown = dirs.show(file);
+    let mut findings = Vec::new();
+    let wrong = settings::wrong_types(value);
+    if !wrong.is_empty() {
+        let message = format!("Claude Code ignores all of {shown}: {}", wrong.join("; "));
+        findings.push(Finding::problem("settings-ignored", message, "correct or remove those keys"));
+    }
+    let layers = Layers::read(dirs, project).with(file, value);
+    if let Some((source, Value::Bool(true))) = layers.find("/disableAllHooks") {
+        let message = format!(
+            "ctx is installed but inactive: `disableAllHooks` in {} stops hooks and the status line",
+            dirs.show(source)
+        );
+        findings.push(Finding::problem("hooks-disabled", message, "remove `disableAllHooks`, or set it to false"));
+    }
+    if layers.find("/allowManagedHooksOnly") == Some((&settings::managed_file(), &Value::Bool(true))) {
+        let message = "ctx is installed but inactive: your organisation's policy sets `allowManagedHooksOnly`";
+        findings.push(Finding::problem(
+            "hooks-disabled",
+            message,
+            "ask an administrator to add ctx's hooks to the managed settings",
+        ));
+    }
+    let has_ctx = |command: Option<&str>| command.is_some_and(|command| StatusLine::of(command) != StatusLine::Foreign);
+    if let Some((source, command)) = layers.find(wiring::STATUS_COMMAND)
+        && has_ctx(document.get_str(wiring::STATUS_COMMAND))
+        && !has_ctx(command.as_str())
+    {
+        let message = format!("ctx's status line in {shown} is shadowed here by the one in {}", dirs.show(source));
+        findings.push(Finding::warning(
+            "statusline-shadowed",
+            message,
+            "run `ctx install --scope local` to chain that one",
+        ));
+    }
+    let has_hooks = wiring::handlers(document).iter().any(wiring::Handler::calls_ctx);
+    if has_hooks && layers.variable(settings::REMINDER_VARIABLE).as_deref() != Some("off") {
+        let message =
+            "on most models Claude Code also says \"15000000 tokens left\", which contradicts the true figure";
+        findings.push(Finding::warning("padded-reminder", message, "run `ctx install --no-token-reminder`"));
+    }
+    findings
+}

@@ -1,0 +1,100 @@
+//! ctx's plugin, as Claude Code keeps it: from a marketplace, or as a folder under `skills/`.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use super::Claude;
+use super::settings::Layers;
+use crate::env::Dirs;
+use crate::host::{Host, peek};
+
+macro_rules! plugin_files {
+    ($($path:literal),* $(,)?) => {
+        &[$(($path, include_str!(concat!("../../../plugin/", $path)))),*]
+    };
+}
+
+const HOOKS_FILE: &str = "hooks/hooks.json";
+/// Tells the launcher and the module where the binary is.
+const BINARY_FILE: &str = "binary";
+
+const FILES: &[(&str, &str)] = plugin_files![
+    ".claude-plugin/plugin.json",
+    "hooks/binary.ts",
+    "hooks/command-hooks.ts",
+    "hooks/conversation.ts",
+    "hooks/effort.ts",
+    "hooks/figures.ts",
+    "hooks/format.ts",
+    "hooks/hooks.json",
+    "hooks/protocol.ts",
+    "hooks/register.ts",
+    "hooks/rotation.ts",
+    "hooks/transcript.tsx",
+    "output-styles/concise.md",
+    "scripts/ctx",
+    "skills/config/SKILL.md",
+    "skills/doctor/SKILL.md",
+    "skills/status/SKILL.md",
+];
+
+pub fn folder(dirs: &Dirs) -> PathBuf {
+    Claude.folder(dirs).join("skills").join("ctx")
+}
+
+/// The skills-folder copy. It has no command hooks: those are in the settings.
+pub fn folder_files(binary: &Path) -> Vec<(&'static str, String)> {
+    let without_hooks = |text: &str| {
+        let manifest: Value = serde_json::from_str(text).unwrap_or_default();
+        format!("{:#}\n", serde_json::json!({"modules": manifest["modules"]}))
+    };
+    let files = FILES
+        .iter()
+        .map(|&(path, text)| (path, if path == HOOKS_FILE { without_hooks(text) } else { text.to_owned() }));
+    [(BINARY_FILE, format!("{}\n", binary.display()))].into_iter().chain(files).collect()
+}
+
+/// The binary that the folder at `root` was written for.
+pub fn recorded_binary(root: &Path) -> Option<PathBuf> {
+    std::fs::read_to_string(root.join(BINARY_FILE)).ok().map(|line| line.trim_end_matches('\n').into())
+}
+
+/// The marketplace plugin, if it is installed.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Marketplace {
+    pub is_enabled: bool,
+}
+
+pub const MARKETPLACE_ID: &str = "ctx@ctx";
+
+pub fn marketplace(dirs: &Dirs, settings: &Layers) -> Option<Marketplace> {
+    let switch = settings.get(&format!("/enabledPlugins/{MARKETPLACE_ID}")).map(|switch| *switch != false);
+    let list = || peek(&Claude.folder(dirs).join("plugins").join("installed_plugins.json"));
+    let is_listed = || list().is_some_and(|list| list.get(&format!("/plugins/{MARKETPLACE_ID}")).is_some());
+    (switch.is_some() || is_listed()).then(|| Marketplace { is_enabled: switch == Some(true) })
+}
+
+/// While this file exists the marketplace plugin does nothing. The host deletes it with the plugin.
+pub fn silencer(dirs: &Dirs) -> PathBuf {
+    Claude.folder(dirs).join("plugins").join("data").join("ctx-ctx").join("uninstalled")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_module_source_is_compiled_in() {
+        for entry in std::fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("plugin/hooks")).unwrap() {
+            let path = format!("hooks/{}", entry.unwrap().file_name().to_string_lossy());
+            assert!(FILES.iter().any(|(known, _)| *known == path), "{path}");
+        }
+    }
+
+    #[test]
+    fn the_plugin_has_the_crates_version() {
+        let manifest: Value = serde_json::from_str(FILES[0].1).unwrap();
+        assert_eq!(manifest["version"], env!("CARGO_PKG_VERSION"));
+    }
+}

@@ -1,0 +1,171 @@
+//! Claude Code's transcript lines.
+
+use std::borrow::Cow;
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use crate::budget::id::Id;
+use crate::budget::ledger::{Entry, IMAGE_BYTES, Prompt};
+use crate::host::event::lenient;
+use crate::host::size::{size_of, target_of, text_entry};
+
+/// Only top-level fields: `progress` lines and tool results hold subagents' usage further down.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Line<'a> {
+    #[serde(rename = "type")]
+    kind: &'a str,
+    subtype: Option<&'a str>,
+    uuid: Option<&'a str>,
+    parent_uuid: Option<&'a str>,
+    is_sidechain: Option<bool>,
+    is_meta: Option<bool>,
+    is_compact_summary: Option<bool>,
+    message: Option<Message<'a>>,
+    attachment: Option<Attachment<'a>>,
+    compact_metadata: Option<Compaction<'a>>,
+}
+
+#[derive(Deserialize)]
+struct Message<'a> {
+    id: Option<&'a str>,
+    model: Option<Cow<'a, str>>,
+    content: Option<&'a RawValue>,
+    usage: Option<Usage<'a>>,
+}
+
+#[derive(Deserialize)]
+struct Usage<'a> {
+    #[serde(rename = "type")]
+    kind: Option<&'a str>,
+    input_tokens: Option<u32>,
+    cache_creation_input_tokens: Option<u32>,
+    cache_read_input_tokens: Option<u32>,
+    output_tokens: Option<u32>,
+    iterations: Option<Vec<Usage<'a>>>,
+}
+
+#[derive(Deserialize)]
+struct Block<'a> {
+    #[serde(rename = "type")]
+    kind: &'a str,
+    id: Option<&'a str>,
+    tool_use_id: Option<&'a str>,
+    name: Option<Cow<'a, str>>,
+    input: Option<&'a RawValue>,
+    text: Option<&'a RawValue>,
+    thinking: Option<&'a RawValue>,
+    content: Option<&'a RawValue>,
+}
+
+#[derive(Deserialize)]
+struct Attachment<'a> {
+    #[serde(rename = "type")]
+    kind: Option<&'a str>,
+    content: Option<&'a RawValue>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Compaction<'a> {
+    trigger: Option<&'a str>,
+    pre_tokens: Option<u64>,
+}
+
+impl Usage<'_> {
+    /// The top level adds up every pass of a request; the context is what the last main pass saw.
+    fn of_last_pass(&self) -> &Self {
+        let is_main = |pass: &&Self| pass.kind.is_none_or(|kind| kind == "message") && pass.input() > 0;
+        self.iterations.iter().flatten().rfind(is_main).unwrap_or(self)
+    }
+
+    fn input(&self) -> u64 {
+        [self.input_tokens, self.cache_creation_input_tokens, self.cache_read_input_tokens]
+            .into_iter()
+            .flatten()
+            .map(u64::from)
+            .sum()
+    }
+}
+
+impl Block<'_> {
+    fn bytes(&self) -> u64 {
+        match self.kind {
+            "image" | "document" => IMAGE_BYTES,
+            _ => {
+                self.text.or(self.thinking).or(self.content).map_or(0, size_of)
+                    + self.input.map_or(0, |input| input.get().len() as u64)
+            }
+        }
+    }
+}
+
+pub fn read_line(text: &[u8], is_subagent: bool, entries: &mut Vec<Entry>) {
+    let Ok(line) = serde_json::from_slice::<Line<'_>>(text) else { return };
+    if line.is_sidechain == Some(true) && !is_subagent {
+        return;
+    }
+    let line_id = || line.uuid.map_or_else(|| Id::of(text), Id::of);
+    match (line.kind, &line.message, &line.attachment) {
+        ("assistant", Some(message), _) => read_response(message, line_id, entries),
+        ("user", Some(Message { content: Some(content), .. }), _) => {
+            let is_typed = line.is_meta != Some(true) && line.is_compact_summary != Some(true);
+            let prompt = line
+                .uuid
+                .filter(|_| is_typed)
+                .map(|uuid| Prompt { id: Id::of(uuid), follows: line.parent_uuid.map(Id::of) });
+            read_user(content, prompt, entries);
+        }
+        ("attachment", _, Some(Attachment { kind: Some("hook_additional_context"), content })) => {
+            entries
+                .extend(lenient::<Vec<&RawValue>>(*content).into_iter().flatten().map(|text| text_entry(text, None)));
+        }
+        ("system", ..) if line.subtype == Some("compact_boundary") => {
+            let automatic = line.compact_metadata.as_ref().filter(|compaction| compaction.trigger == Some("auto"));
+            entries.push(Entry::Compaction {
+                id: line_id(),
+                automatic_at: automatic.and_then(|compaction| compaction.pre_tokens),
+            });
+        }
+        _ => {}
+    }
+}
+
+fn read_response(message: &Message<'_>, line_id: impl FnOnce() -> Id, entries: &mut Vec<Entry>) {
+    let Some(usage) = message.usage.as_ref().map(Usage::of_last_pass) else { return };
+    if usage.input() == 0 || message.model.as_deref() == Some("<synthetic>") {
+        return;
+    }
+    let blocks: Vec<Block<'_>> = lenient(message.content).unwrap_or_default();
+    entries.push(Entry::Response {
+        id: message.id.map_or_else(line_id, Id::of),
+        input: usage.input(),
+        output: usage.output_tokens.unwrap_or(0).into(),
+        output_bytes: blocks.iter().map(Block::bytes).sum(),
+    });
+    entries.extend(blocks.into_iter().filter(|block| block.kind == "tool_use").map(|block| Entry::Call {
+        id: Id::of(block.id.unwrap_or_default()),
+        target: block.input.map(|input| target_of(input.get())).unwrap_or_default(),
+        tool: block.name.unwrap_or_default().into_owned(),
+        early: false,
+    }));
+}
+
+fn read_user(content: &RawValue, prompt: Option<Prompt>, entries: &mut Vec<Entry>) {
+    let Some(blocks) = lenient::<Vec<Block<'_>>>(Some(content).filter(|content| content.get().starts_with('['))) else {
+        return entries.push(Entry::Text { bytes: size_of(content), prompt });
+    };
+    let (results, others): (Vec<_>, Vec<_>) = blocks.iter().partition(|block| block.kind == "tool_result");
+    if !others.is_empty() {
+        entries.push(Entry::Text {
+            bytes: others.into_iter().map(Block::bytes).sum(),
+            prompt: prompt.filter(|_| results.is_empty()),
+        });
+    }
+    entries.extend(
+        results
+            .iter()
+            .map(|block| Entry::Result { call: Id::of(block.tool_use_id.unwrap_or_default()), bytes: block.bytes() }),
+    );
+}

@@ -1,0 +1,66 @@
+//! Whether the user has approved ctx's hooks in Codex. ctx only ever reads this.
+
+use std::path::Path;
+
+use serde_json::json;
+use sha2::{Digest, Sha256};
+use toml_edit::{DocumentMut, Item};
+
+use crate::env::Dirs;
+use crate::host::Finding;
+use crate::host::wiring::{self, Handler};
+use crate::settings::Document;
+
+const DEFAULT_TIMEOUT: u64 = 600;
+
+pub fn unapproved(file: &Path, settings: &Document, config: &DocumentMut, dirs: &Dirs) -> Option<Finding> {
+    let spellings = [Some(file.to_owned()), file.canonicalize().ok()];
+    let is_approved = |handler: &Handler<'_>| {
+        spellings.iter().flatten().any(|file| {
+            let key = format!("{}:{}:{}:{}", file.display(), snake_case(handler.event), handler.group, handler.index);
+            let state = |field| super::lookup(config, &["hooks", "state", &key, field]);
+            state("trusted_hash").and_then(Item::as_str) == Some(&hash(handler))
+                && state("enabled").and_then(Item::as_bool) != Some(false)
+        })
+    };
+    let handlers = wiring::handlers(settings);
+    let waiting: Vec<_> = handlers
+        .iter()
+        .filter(|handler| handler.calls_ctx() && !is_approved(handler))
+        .map(|handler| handler.event)
+        .collect();
+    let message =
+        format!("Codex skips ctx's hooks in {}, which are not approved yet: {}", dirs.show(file), waiting.join(", "));
+    (!waiting.is_empty()).then(|| {
+        Finding::problem("hooks-unapproved", message, "start Codex and approve them when it asks, or with /hooks")
+    })
+}
+
+/// Codex hashes the declaration, with its defaults filled in and its keys sorted.
+fn hash(handler: &Handler<'_>) -> String {
+    let timeout = handler.value["timeout"].as_u64().unwrap_or(DEFAULT_TIMEOUT);
+    let hook = json!({"async": handler.value["async"] == true, "command": handler.value["command"], "timeout": timeout, "type": "command"});
+    let mut declaration = json!({"event_name": snake_case(handler.event), "hooks": [hook]});
+    if let Some(matcher) = handler.matcher {
+        declaration["matcher"] = matcher.into();
+    }
+    format!("sha256:{:x}", Sha256::digest(declaration.to_string()))
+}
+
+fn snake_case(event: &str) -> String {
+    let marked: String =
+        event.chars().flat_map(|c| c.is_uppercase().then_some('_').into_iter().chain(c.to_lowercase())).collect();
+    marked.trim_start_matches('_').to_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_hash_is_the_one_codex_reports() {
+        let value = json!({"type": "command", "command": "true", "timeout": 3});
+        let handler = Handler { event: "PostToolUse", group: 0, index: 0, matcher: None, value: &value };
+        assert_eq!(hash(&handler), "sha256:f91f7671b7870cc4d09dc9cdb149e8d5f48c3338f382b8cbd031ca8c65683efd");
+    }
+}

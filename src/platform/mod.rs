@@ -1,0 +1,58 @@
+//! What differs between operating systems, behind one set of names.
+
+#[cfg(unix)]
+mod unix;
+#[cfg(windows)]
+mod windows;
+
+use std::fs::{File, TryLockError};
+use std::io::{self, Read};
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+#[cfg(unix)]
+pub use unix::*;
+#[cfg(windows)]
+pub use windows::*;
+
+/// Takes the OS lock on `file`, or gives up after `patience`. The lock dies with its process.
+pub fn lock_within(file: &File, patience: Duration) -> io::Result<()> {
+    let started = Instant::now();
+    loop {
+        match file.try_lock() {
+            Ok(()) => return Ok(()),
+            Err(TryLockError::Error(error)) => return Err(error),
+            Err(TryLockError::WouldBlock) if started.elapsed() >= patience => {
+                return Err(io::Error::new(io::ErrorKind::TimedOut, "another ctx holds the lock"));
+            }
+            Err(TryLockError::WouldBlock) => std::thread::sleep(patience / 400),
+        }
+    }
+}
+
+/// Opens a regular file for reading. A pipe or a device in its place is an error, never a hang.
+pub fn open_regular(path: &Path) -> io::Result<(File, u64)> {
+    let file = open_without_waiting(path)?;
+    let metadata = file.metadata()?;
+    if !metadata.is_file() {
+        return Err(io::Error::new(io::ErrorKind::InvalidInput, "it is not a regular file"));
+    }
+    Ok((file, metadata.len()))
+}
+
+/// A whole file of at most `limit` bytes, or `None` if there is no such file.
+pub fn read_bounded(path: &Path, limit: u64) -> io::Result<Option<Vec<u8>>> {
+    let (file, length) = match open_regular(path) {
+        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
+            return Ok(None);
+        }
+        opened => opened?,
+    };
+    if length > limit {
+        let message = format!("it is larger than the limit of {} MiB", limit >> 20);
+        return Err(io::Error::new(io::ErrorKind::FileTooLarge, message));
+    }
+    let mut bytes = Vec::with_capacity(length as usize + 1);
+    file.take(limit).read_to_end(&mut bytes)?;
+    Ok(Some(bytes))
+}

@@ -1,0 +1,95 @@
+use std::fs::{self, File, Metadata, OpenOptions};
+use std::io;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::Command;
+use std::time::Duration;
+
+/// Standard input, read with a time limit.
+#[derive(Default)]
+pub struct TimedStdin(());
+
+impl TimedStdin {
+    /// Appends what arrives within `patience`. `Some(0)` is the end of input, `None` is silence.
+    pub fn read_some(&mut self, bytes: &mut Vec<u8>, patience: Duration) -> io::Result<Option<usize>> {
+        let mut stdin = libc::pollfd { fd: libc::STDIN_FILENO, events: libc::POLLIN, revents: 0 };
+        // SAFETY: `stdin` is one valid pollfd.
+        if unsafe { libc::poll(&mut stdin, 1, patience.as_millis() as libc::c_int) } <= 0 {
+            return Ok(None);
+        }
+        bytes.try_reserve(1).map_err(|_| io::ErrorKind::OutOfMemory)?;
+        let spare = bytes.spare_capacity_mut();
+        // SAFETY: the kernel writes at most `spare.len()` bytes into memory that `bytes` owns.
+        let read = unsafe { libc::read(libc::STDIN_FILENO, spare.as_mut_ptr().cast(), spare.len()) };
+        let read = usize::try_from(read).map_err(|_| io::Error::last_os_error())?;
+        // SAFETY: `read` has just initialised that many bytes.
+        unsafe { bytes.set_len(bytes.len() + read) };
+        Ok(Some(read))
+    }
+}
+
+/// Makes a file-size limit an ordinary write error instead of a fatal signal.
+pub fn survive_file_size_limit() {
+    // SAFETY: ignoring a signal installs no handler.
+    unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
+}
+
+/// Until this is called, Ctrl-C would kill a prompt before it can show the cursor again.
+pub fn ignore_interrupts(ignore: bool) {
+    // SAFETY: neither disposition installs a handler.
+    unsafe { libc::signal(libc::SIGINT, if ignore { libc::SIG_IGN } else { libc::SIG_DFL }) };
+}
+
+pub(super) fn open_without_waiting(path: &Path) -> io::Result<File> {
+    OpenOptions::new().read(true).custom_flags(libc::O_NONBLOCK).open(path)
+}
+
+/// Options under which a new file is readable by its owner alone.
+pub fn private_file() -> OpenOptions {
+    let mut options = OpenOptions::new();
+    options.mode(0o600);
+    options
+}
+
+pub fn create_private_folder(path: &Path) -> io::Result<()> {
+    fs::DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+pub fn is_executable(path: &Path) -> bool {
+    fs::metadata(path).is_ok_and(|file| file.is_file() && file.mode() & 0o111 != 0)
+}
+
+pub fn make_executable(file: &File) -> io::Result<()> {
+    file.set_permissions(fs::Permissions::from_mode(0o755))
+}
+
+/// Gives `file` the owner and mode of the file that it replaces.
+pub fn inherit_access(file: &File, old: &Metadata) -> io::Result<()> {
+    let new = file.metadata()?;
+    if (new.uid(), new.gid()) != (old.uid(), old.gid()) {
+        std::os::unix::fs::fchown(file, Some(old.uid()), Some(old.gid()))?;
+    }
+    file.set_permissions(old.permissions())
+}
+
+/// Moves `from` over `to` in one step, even while `to` is running.
+pub fn replace(from: &Path, to: &Path) -> io::Result<()> {
+    fs::rename(from, to)
+}
+
+/// Deletes a program, even the running one.
+pub fn remove_program(path: &Path) -> io::Result<()> {
+    fs::remove_file(path)
+}
+
+/// Lets a child outlive the signal with which a host cancels its parent's process group.
+pub fn detach(command: &mut Command) {
+    command.process_group(0);
+}
+
+/// The arguments of a running process, where the system shows them.
+pub fn arguments_of(pid: u32) -> Option<Vec<String>> {
+    let raw = fs::read(format!("/proc/{pid}/cmdline")).ok()?;
+    Some(raw.split(|&byte| byte == 0).map(|word| String::from_utf8_lossy(word).into_owned()).collect())
+}

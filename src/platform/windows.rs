@@ -1,0 +1,143 @@
+use std::fs::{self, File, Metadata, OpenOptions};
+use std::io::{self, Read};
+use std::os::windows::process::CommandExt;
+use std::path::Path;
+use std::process::Command;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::time::Duration;
+
+/// Standard input, read with a time limit. Pipes cannot be polled here, so a thread reads them.
+pub struct TimedStdin(Receiver<Vec<u8>>);
+
+impl Default for TimedStdin {
+    fn default() -> Self {
+        let (sender, receiver) = mpsc::sync_channel(4);
+        std::thread::spawn(move || {
+            let mut chunk = vec![0; 65_536];
+            while let Ok(read @ 1..) = io::stdin().read(&mut chunk) {
+                if sender.send(chunk[..read].to_vec()).is_err() {
+                    break;
+                }
+            }
+        });
+        Self(receiver)
+    }
+}
+
+impl TimedStdin {
+    /// Appends what arrives within `patience`. `Some(0)` is the end of input, `None` is silence.
+    pub fn read_some(&mut self, bytes: &mut Vec<u8>, patience: Duration) -> io::Result<Option<usize>> {
+        match self.0.recv_timeout(patience) {
+            Ok(chunk) => {
+                bytes.extend_from_slice(&chunk);
+                Ok(Some(chunk.len()))
+            }
+            Err(RecvTimeoutError::Disconnected) => Ok(Some(0)),
+            Err(RecvTimeoutError::Timeout) => Ok(None),
+        }
+    }
+}
+
+/// Windows has no file-size signal.
+pub fn survive_file_size_limit() {}
+
+/// The console reports Ctrl-C to a prompt as a key.
+pub fn ignore_interrupts(_ignore: bool) {}
+
+pub(super) fn open_without_waiting(path: &Path) -> io::Result<File> {
+    File::open(path)
+}
+
+/// A file under the user's profile inherits its private access list.
+pub fn private_file() -> OpenOptions {
+    OpenOptions::new()
+}
+
+pub fn create_private_folder(path: &Path) -> io::Result<()> {
+    fs::create_dir_all(path)
+}
+
+pub fn is_executable(path: &Path) -> bool {
+    path.is_file()
+}
+
+/// The file name decides this.
+pub fn make_executable(_file: &File) -> io::Result<()> {
+    Ok(())
+}
+
+pub fn inherit_access(file: &File, old: &Metadata) -> io::Result<()> {
+    file.set_permissions(old.permissions())
+}
+
+/// Moves `from` over `to`. A running program cannot be replaced, but it can be moved aside.
+pub fn replace(from: &Path, to: &Path) -> io::Result<()> {
+    if to.extension().is_none_or(|extension| extension != "exe") || !to.exists() {
+        return rename_patiently(from, to);
+    }
+    sweep_set_aside(to);
+    if fs::rename(from, to).is_ok() {
+        return Ok(());
+    }
+    let aside = to.with_extension(format!("{}.old", std::process::id()));
+    rename_patiently(to, &aside)?;
+    rename_patiently(from, to).inspect_err(|_| drop(rename_patiently(&aside, to)))
+}
+
+/// Scanners and editors hold files open for moments at a time.
+fn rename_patiently(from: &Path, to: &Path) -> io::Result<()> {
+    for _ in 0..20 {
+        match fs::rename(from, to) {
+            Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
+                std::thread::sleep(Duration::from_millis(25))
+            }
+            done => return done,
+        }
+    }
+    fs::rename(from, to)
+}
+
+fn sweep_set_aside(program: &Path) {
+    let prefix = format!("{}.", program.file_stem().unwrap_or_default().to_string_lossy());
+    for entry in program.parent().and_then(|folder| fs::read_dir(folder).ok()).into_iter().flatten().flatten() {
+        let name = entry.file_name().to_string_lossy().into_owned();
+        if name
+            .strip_prefix(&prefix)
+            .and_then(|rest| rest.strip_suffix(".old"))
+            .is_some_and(|pid| pid.parse::<u32>().is_ok())
+        {
+            // One that is still running stays for the next sweep.
+            let _ = fs::remove_file(entry.path());
+        }
+    }
+}
+
+/// Deletes a program. The running one can only be moved, so it goes to the temporary folder.
+pub fn remove_program(path: &Path) -> io::Result<()> {
+    sweep_set_aside(path);
+    fs::remove_file(path)
+        .or_else(|_| fs::rename(path, std::env::temp_dir().join(format!("ctx.{}.old", std::process::id()))))
+}
+
+/// Starts a child with no console and none of this process's pipes.
+pub fn detach(command: &mut Command) {
+    use std::os::windows::io::{AsRawHandle, RawHandle};
+    const CREATE_NEW_PROCESS_GROUP: u32 = 0x200;
+    const CREATE_NO_WINDOW: u32 = 0x0800_0000;
+    const HANDLE_FLAG_INHERIT: u32 = 1;
+    #[link(name = "kernel32")]
+    unsafe extern "system" {
+        fn SetHandleInformation(handle: RawHandle, mask: u32, flags: u32) -> i32;
+    }
+    // A child inherits every inheritable handle, whatever its own standard streams are.
+    for handle in [io::stdin().as_raw_handle(), io::stdout().as_raw_handle(), io::stderr().as_raw_handle()] {
+        // SAFETY: the call only clears a flag, and fails harmlessly on an invalid handle.
+        unsafe { SetHandleInformation(handle, HANDLE_FLAG_INHERIT, 0) };
+    }
+    command.creation_flags(CREATE_NEW_PROCESS_GROUP | CREATE_NO_WINDOW);
+}
+
+/// Another process's arguments are not readable through the standard library here.
+pub fn arguments_of(_pid: u32) -> Option<Vec<String>> {
+    None
+}

@@ -1,0 +1,224 @@
+//! Adds ctx's entries to a settings document, and takes them out again. No I/O.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::peers;
+use super::receipt::Claim;
+use crate::host::Profile;
+use crate::host::claude::settings::{ALLOWED, CONCISE_STYLE, NOTES_RULE, OUTPUT_STYLE, REMINDER};
+use crate::host::wiring::{self, HOOKS, Handler, STATUS_COMMAND, STATUS_LINE};
+use crate::settings::{Document, child};
+use crate::shell::{Form, Shell, StatusLine};
+
+/// What one settings file should hold.
+#[derive(Debug, Clone)]
+pub struct Wanted {
+    pub shell: Shell,
+    /// The binary, as a shell word.
+    pub program: String,
+    /// `None` leaves the hooks as they are.
+    pub hooks: Option<bool>,
+    /// `None` leaves the status line as it is.
+    pub line: Option<Line>,
+    /// Settings to change (`true`), or to put back if ctx changed them (`false`).
+    pub claims: Vec<(Claim, bool)>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Line {
+    /// Show ctx's bar instead of an earlier line. `None` keeps the present choice.
+    pub replace: Option<bool>,
+    /// Take other tools' wrappers off the earlier line.
+    pub migrate: bool,
+    /// The line of a weaker scope, to chain if this file has none.
+    pub inherited: Option<String>,
+}
+
+/// A document, with what is known about ctx's changes to it.
+#[derive(Debug, Clone)]
+pub struct Patched {
+    pub document: Document,
+    /// The file without ctx; empty where that is not known.
+    pub original: Document,
+    pub chained: Option<String>,
+    pub claims: BTreeSet<Claim>,
+}
+
+pub fn has_hooks(document: &Document) -> bool {
+    wiring::handlers(document).iter().any(|handler| handler.ctx_program().is_some())
+}
+
+pub fn status_line(document: &Document) -> Option<StatusLine> {
+    document.get_str(STATUS_COMMAND).map(StatusLine::of)
+}
+
+pub fn has_line(document: &Document) -> bool {
+    matches!(status_line(document), Some(StatusLine::Ours { .. }))
+}
+
+impl Patched {
+    /// A file for which there is no receipt.
+    pub fn unrecorded(document: Document) -> Self {
+        // These two name ctx, so beside its entries they can only be its own.
+        let is_installed = has_hooks(&document) || has_line(&document);
+        let claims = [Claim::OutputStyle, Claim::NotesPermission]
+            .into_iter()
+            .filter(|claim| is_installed && place_of(&document, *claim).is_some());
+        Self { claims: claims.collect(), document, original: Document::default(), chained: None }
+    }
+
+    pub fn install(&mut self, profile: &Profile, wanted: &Wanted) -> Result<()> {
+        if let Some(line) = &wanted.line {
+            self.install_line(wanted, line)?;
+        }
+        match wanted.hooks {
+            Some(true) => {
+                self.install_hooks(profile, &Form::Hook { host: profile.name }.write(wanted.shell, &wanted.program))?
+            }
+            Some(false) => self.remove_hooks(|_| true)?,
+            None => {}
+        }
+        wanted
+            .claims
+            .iter()
+            .try_for_each(|&(claim, is_wanted)| if is_wanted { self.claim(claim) } else { self.release(claim) })
+    }
+
+    pub fn uninstall(&mut self) -> Result<()> {
+        self.claims.clone().into_iter().rev().try_for_each(|claim| self.release(claim))?;
+        self.remove_hooks(|_| true)?;
+        let Some(StatusLine::Ours { earlier, .. }) = status_line(&self.document) else { return Ok(()) };
+        let is_as_recorded = earlier == self.chained;
+        match (self.original.spelling(STATUS_COMMAND).filter(|_| is_as_recorded), earlier) {
+            (Some(spelling), _) => self.document.respell(STATUS_COMMAND, spelling),
+            (None, Some(earlier)) if !is_as_recorded => self.document.set(STATUS_COMMAND, earlier.into()),
+            (None, _) => self.document.remove(STATUS_LINE),
+        }
+    }
+
+    fn install_line(&mut self, wanted: &Wanted, line: &Line) -> Result<()> {
+        let present = self.document.get_str(STATUS_COMMAND).map(str::to_owned);
+        let (mut earlier, draws_bar) = match status_line(&self.document) {
+            Some(StatusLine::Ours { earlier, draws_bar, .. }) => (earlier, draws_bar),
+            Some(_) => (present.clone(), false),
+            None => (line.inherited.clone(), false),
+        };
+        if line.migrate {
+            earlier = earlier.and_then(|earlier| peers::unwrap(&earlier).own);
+        }
+        // Wrapping a command that already runs ctx would run it twice, or for ever.
+        if present == earlier && earlier.as_deref().map(StatusLine::of) == Some(StatusLine::Wrapped) {
+            return Ok(());
+        }
+        let earlier = earlier.filter(|earlier| !earlier.trim().is_empty());
+        let form = match &earlier {
+            Some(earlier) if line.replace.unwrap_or(draws_bar) => Form::BarInsteadOf(earlier),
+            Some(earlier) => Form::Chained(earlier),
+            None => Form::Bar,
+        };
+        let command = form.write(wanted.shell, &wanted.program);
+        self.chained = earlier;
+        match present {
+            Some(_) => self.document.set(STATUS_COMMAND, command.into()),
+            None => self.document.set(STATUS_LINE, json!({"type": "command", "command": command})),
+        }
+    }
+
+    /// Entries are updated where they stand, because a host may know them by their position.
+    fn install_hooks(&mut self, profile: &Profile, command: &str) -> Result<()> {
+        let current = wiring::handler(profile, command);
+        let fields = current.as_object().into_iter().flatten();
+        let is_reusable = |handler: &Handler<'_>| {
+            let has_other_keys =
+                handler.value.as_object().is_some_and(|entry| entry.keys().any(|key| current.get(key).is_none()));
+            profile.events.contains(&handler.event) && handler.matcher.is_none() && !has_other_keys
+        };
+        let mut kept = BTreeSet::new();
+        self.remove_hooks(|handler| !(is_reusable(handler) && kept.insert(handler.event.to_owned())))?;
+        for event in profile.events {
+            let handlers = wiring::handlers(&self.document);
+            let callers = || handlers.iter().filter(|handler| handler.event == *event && handler.calls_ctx());
+            let (ours, is_wired) = (
+                callers().find(|handler| handler.ctx_program().is_some()).map(Handler::pointer),
+                callers().next().is_some(),
+            );
+            match ours {
+                Some(pointer) => fields
+                    .clone()
+                    .try_for_each(|(key, value)| self.document.set(&child(&pointer, key), value.clone()))?,
+                // The user's own command runs ctx here already.
+                None if is_wired => {}
+                None => self.document.push(&child(HOOKS, event), json!({"hooks": [current]}))?,
+            }
+        }
+        Ok(())
+    }
+
+    fn remove_hooks(&mut self, mut should_go: impl FnMut(&Handler<'_>) -> bool) -> Result<()> {
+        let handlers = wiring::handlers(&self.document);
+        let going = handlers.iter().filter(|handler| handler.ctx_program().is_some() && should_go(handler));
+        let going: Vec<_> = going.map(|handler| (handler.group_pointer(), handler.pointer())).collect();
+        // Backwards, so that the positions still to come stay valid.
+        for (group, handler) in going.into_iter().rev() {
+            let is_alone = self
+                .document
+                .get(&child(&group, "hooks"))
+                .and_then(Value::as_array)
+                .is_some_and(|members| members.len() == 1);
+            self.remove_and_prune(if is_alone { &group } else { &handler })?;
+        }
+        Ok(())
+    }
+
+    fn claim(&mut self, claim: Claim) -> Result<()> {
+        if place_of(&self.document, claim).is_some() {
+            return Ok(());
+        }
+        self.claims.insert(claim);
+        match claim {
+            Claim::NotesPermission => self.document.push(ALLOWED, NOTES_RULE.into()),
+            Claim::TokenReminder => self.document.set(REMINDER, "off".into()),
+            Claim::OutputStyle => self.document.set(OUTPUT_STYLE, CONCISE_STYLE.into()),
+        }
+    }
+
+    /// Puts back what was there, unless the user has chosen something else since.
+    fn release(&mut self, claim: Claim) -> Result<()> {
+        let was_claimed = self.claims.remove(&claim);
+        let Some(pointer) = place_of(&self.document, claim).filter(|_| was_claimed) else { return Ok(()) };
+        match self.original.spelling(&pointer).filter(|_| claim != Claim::NotesPermission) {
+            Some(spelling) => self.document.respell(&pointer, spelling),
+            None => self.remove_and_prune(&pointer),
+        }
+    }
+
+    /// Removes a value, and the containers that existed only for it.
+    fn remove_and_prune(&mut self, pointer: &str) -> Result<()> {
+        self.document.remove(pointer)?;
+        let (parent, _) = pointer.rsplit_once('/').unwrap_or_default();
+        let is_bare = self.document.spelling(parent).is_some_and(|text| ["{}", "[]"].contains(&text));
+        if is_bare && !parent.is_empty() && self.original.get(parent).is_none() {
+            self.remove_and_prune(parent)
+        } else {
+            Ok(())
+        }
+    }
+}
+
+/// Where the document holds ctx's value for `claim`.
+pub fn place_of(document: &Document, claim: Claim) -> Option<String> {
+    let holds = |pointer: &str, value| (document.get_str(pointer) == Some(value)).then(|| pointer.to_owned());
+    match claim {
+        Claim::TokenReminder => holds(REMINDER, "off"),
+        Claim::OutputStyle => holds(OUTPUT_STYLE, CONCISE_STYLE),
+        Claim::NotesPermission => document
+            .get(ALLOWED)?
+            .as_array()?
+            .iter()
+            .rposition(|rule| rule == NOTES_RULE)
+            .map(|index| child(ALLOWED, index)),
+    }
+}

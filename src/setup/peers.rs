@@ -1,0 +1,168 @@
+//! Other tools' signatures in settings, and how to get the user's own line out of their wrappers.
+
+use crate::shell::{Shell, StatusLine, Word, words};
+
+pub struct Peer {
+    pub name: &'static str,
+    /// A path, package or program that one of its command's words is, or ends in.
+    marks: &'static [&'static str],
+    wraps: Option<Wrapping>,
+    /// It tells the model about its context too.
+    pub sends_notices: bool,
+}
+
+/// Where a wrapper keeps the command that it wraps.
+#[derive(Clone, Copy)]
+enum Wrapping {
+    /// After the first pipe that is outside the wrapper's own parentheses.
+    AfterPipe,
+    /// After `--`.
+    AfterDashes,
+}
+
+const fn line(name: &'static str, marks: &'static [&'static str]) -> Peer {
+    Peer { name, marks, wraps: None, sends_notices: false }
+}
+
+const PEERS: &[Peer] = &[
+    Peer {
+        name: "the context-awareness plugin",
+        marks: &["context-awareness/statusline-wrapper.sh"],
+        wraps: Some(Wrapping::AfterPipe),
+        sends_notices: true,
+    },
+    Peer {
+        name: "cc-context-awareness",
+        marks: &["cc-context-awareness/bridge.sh"],
+        wraps: Some(Wrapping::AfterPipe),
+        sends_notices: true,
+    },
+    Peer { name: "brgr", marks: &["__context"], wraps: Some(Wrapping::AfterDashes), sends_notices: false },
+    Peer { sends_notices: true, ..line("cc-context-awareness", &["cc-context-awareness/check-thresholds.sh"]) },
+    Peer { sends_notices: true, ..line("GSD's context monitor", &["gsd-context-monitor.js"]) },
+    line("GSD", &["gsd-statusline.js"]),
+    line("ccstatusline", &["ccstatusline"]),
+    line("claude-hud", &["claude-hud"]),
+    line("ccline", &["ccline"]),
+    line("ccusage", &["ccusage"]),
+    line("claude-powerline", &["claude-powerline"]),
+    line("claude-status", &["claude-status"]),
+    line("Clear UI", &["clear-ui-clear-claude"]),
+];
+
+/// Plugins that send notices of their own. The first also wraps the status line again at every start.
+pub const NOTICE_PLUGINS: [&str; 2] =
+    ["context-awareness@really-claude-code", "context-awareness@context-awareness-for-agents"];
+
+impl Peer {
+    /// A mark counts only as whole parts of a path: one peer's folder name contains another's.
+    fn is_marked(&self, word: &Word) -> bool {
+        let text = word.text.replace('\\', "/");
+        let is_edge = |c: Option<char>| c.is_none_or(|c| !c.is_alphanumeric() && !"-_".contains(c));
+        let is_whole = |(at, mark): (usize, &str)| {
+            is_edge(text[..at].chars().next_back()) && is_edge(text[at + mark.len()..].chars().next())
+        };
+        self.marks.iter().any(|mark| text.match_indices(mark).any(is_whole))
+    }
+}
+
+/// The first known tool in `command`, with the words that follow its mark.
+fn first_in(command: &str) -> Option<(&'static Peer, Vec<Word>)> {
+    let mut words = words(command, Shell::Posix);
+    let (index, peer) = words
+        .iter()
+        .enumerate()
+        .find_map(|(index, word)| Some((index, PEERS.iter().find(|peer| peer.is_marked(word))?)))?;
+    Some((peer, words.split_off(index)))
+}
+
+pub fn identify(command: &str) -> Option<&'static Peer> {
+    first_in(command).map(|(peer, _)| peer)
+}
+
+/// A status line with every known wrapper taken off, ctx's own included.
+pub struct Unwrapped {
+    /// Other tools' wrappers, from the outside in.
+    pub wrappers: Vec<&'static Peer>,
+    /// The user's own command, if there is one inside.
+    pub own: Option<String>,
+}
+
+pub fn unwrap(command: &str) -> Unwrapped {
+    let mut found = Unwrapped { wrappers: Vec::new(), own: Some(command.to_owned()) };
+    // Bounded, because each layer costs a pass over the whole command.
+    for _ in 0..32 {
+        let Some(command) = found.own.as_deref() else { break };
+        if let StatusLine::Ours { earlier, .. } = StatusLine::of(command) {
+            found.own = earlier;
+        } else if let Some((peer, inner)) = peel(command) {
+            found.wrappers.push(peer);
+            found.own = inner;
+        } else {
+            break;
+        }
+    }
+    found
+}
+
+fn peel(command: &str) -> Option<(&'static Peer, Option<String>)> {
+    let (peer, words) = first_in(command)?;
+    // Anything else before the mark is the user's, and unwrapping would lose it.
+    let lead = crate::shell::words(&command[..words.first()?.span.start], Shell::Posix);
+    let is_scaffold = |word: &Word| {
+        word.is_operator
+            || word.text.contains("INPUT")
+            || ["cat", "echo", "printf", "bash", "sh"].contains(&word.text.as_str())
+            || word.text.starts_with('%')
+    };
+    let divider = match peer.wraps? {
+        Wrapping::AfterDashes if lead.iter().any(|word| word.is_operator) => return None,
+        Wrapping::AfterDashes => words.iter().position(|word| word.text == "--"),
+        Wrapping::AfterPipe if !lead.iter().all(is_scaffold) => return None,
+        Wrapping::AfterPipe => {
+            let is_bar = |index: usize| words.get(index).is_some_and(|word| word.is_operator && word.text == "|");
+            let outside = if lead.is_empty() { 0 } else { words.iter().position(|word| word.text == ")").unwrap_or(0) };
+            (outside.max(1)..words.len()).find(|&index| is_bar(index) && !is_bar(index - 1) && !is_bar(index + 1))
+        }
+    };
+    let inner = divider.map(|index| command[words[index].span.end..].trim_start().to_owned());
+    Some((peer, inner.filter(|inner| !inner.is_empty())))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::shell::Form;
+
+    const PLUGIN: &str =
+        r#"INPUT=$(cat); (echo "$INPUT" | ~/.claude/context-awareness/statusline-wrapper.sh >/dev/null 2>&1 || true)"#;
+
+    fn layers(command: &str) -> (Vec<&'static str>, Option<String>) {
+        let found = unwrap(command);
+        (found.wrappers.iter().map(|peer| peer.name).collect(), found.own)
+    }
+
+    #[test]
+    fn nested_wrappers_give_up_the_users_own_line() {
+        let own = "j=$(cat); echo \"$j\" | jq .model || true";
+        let brgr = format!("'/opt/brgr' --home '/h/.brgr' __context -- {own}");
+        let chained =
+            Form::Chained(&format!("/h/.claude/cc-context-awareness/bridge.sh | {brgr}")).write(Shell::Posix, "ctx");
+        let names = vec!["the context-awareness plugin", "cc-context-awareness", "brgr"];
+        assert_eq!(layers(&format!(r#"{PLUGIN}; echo "$INPUT" | {chained}"#)), (names, Some(own.to_owned())));
+        assert_eq!(layers(PLUGIN), (vec!["the context-awareness plugin"], None));
+    }
+
+    #[test]
+    fn a_wrapper_inside_the_users_own_command_is_left_whole() {
+        let mixed = "date; ~/.claude/cc-context-awareness/bridge.sh | my-line";
+        assert_eq!(layers(mixed), (vec![], Some(mixed.to_owned())));
+    }
+
+    #[test]
+    fn products_are_known_by_whole_names() {
+        assert_eq!(identify("npx -y ccstatusline@latest").map(|peer| peer.name), Some("ccstatusline"));
+        assert_eq!(identify("npx -y @owloops/claude-powerline").map(|peer| peer.name), Some("claude-powerline"));
+        assert!(identify("~/bin/claude-statusline.sh").is_none());
+    }
+}

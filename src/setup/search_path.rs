@@ -1,0 +1,93 @@
+//! Puts the binary's folder on PATH, on request, and records how to take it off again.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use crate::env::{self, Dirs};
+use crate::settings::atomic::{self, Access};
+use crate::settings::file::{obstacle, read_bytes};
+use crate::shell::Shell;
+
+pub(super) const RECEIPT: &str = "path.json";
+
+/// One line at the end of a shell's start-up file.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct PathChange {
+    pub profile: PathBuf,
+    pub line: String,
+    created_profile: bool,
+    /// The profile had no final newline.
+    ended_open: bool,
+}
+
+impl PathChange {
+    pub fn new(folder: &Path, dirs: &Dirs) -> Self {
+        let folder = Shell::Posix.program(folder, &dirs.home);
+        let shell = env::var("SHELL").unwrap_or_default();
+        let export = format!("export PATH={folder}:\"$PATH\"");
+        let (profile, line) = match shell.rsplit('/').next() {
+            Some("fish") => {
+                let config = env::path_var("XDG_CONFIG_HOME").unwrap_or_else(|| dirs.home.join(".config"));
+                (config.join("fish/conf.d/ctx.fish"), format!("set -gx PATH {folder} $PATH"))
+            }
+            Some("zsh") => (env::path_var("ZDOTDIR").unwrap_or_else(|| dirs.home.clone()).join(".zshrc"), export),
+            Some("bash") if !cfg!(target_os = "macos") => (dirs.home.join(".bashrc"), export),
+            Some("bash") if dirs.home.join(".bash_profile").exists() => (dirs.home.join(".bash_profile"), export),
+            _ => (dirs.home.join(".profile"), export),
+        };
+        let text = read_bytes(&profile).ok().flatten();
+        let ended_open = text.as_ref().and_then(|text| text.last()).is_some_and(|last| *last != b'\n');
+        Self { profile, line, created_profile: text.is_none(), ended_open }
+    }
+
+    pub fn recorded(dirs: &Dirs) -> Option<Self> {
+        super::load(&dirs.data.join(RECEIPT)).ok()?
+    }
+
+    /// What to do, in words that also serve someone who does it by hand.
+    pub fn describe(&self, dirs: &Dirs) -> String {
+        format!("add `{}` to {}", crate::text::printable(&self.line), dirs.show(&self.profile))
+    }
+
+    fn addition(&self) -> String {
+        format!("{} # added by ctx\n", self.line)
+    }
+
+    fn position_in(&self, text: &[u8]) -> Option<usize> {
+        memchr::memmem::rfind(text, self.addition().as_bytes())
+    }
+
+    pub fn is_needed(&self) -> bool {
+        obstacle(&self.profile).is_none()
+            && read_bytes(&self.profile).is_ok_and(|text| self.position_in(&text.unwrap_or_default()).is_none())
+    }
+
+    pub fn apply(&self, dirs: &Dirs) -> Result<()> {
+        if !self.is_needed() {
+            return Ok(());
+        }
+        if let Some(earlier) = Self::recorded(dirs) {
+            earlier.revert()?;
+        }
+        super::store(&dirs.data.join(RECEIPT), self)?;
+        let text = read_bytes(&self.profile)?.unwrap_or_default();
+        let gap: &[u8] = if self.ended_open { b"\n" } else { b"" };
+        atomic::write(&self.profile, &[&text, gap, self.addition().as_bytes()].concat(), Access::Keep)
+    }
+
+    pub fn revert(&self) -> Result<()> {
+        let mut text = read_bytes(&self.profile)?.unwrap_or_default();
+        let Some(start) = self.position_in(&text) else { return Ok(()) };
+        text.drain(start..start + self.addition().len());
+        if self.ended_open && start == text.len() {
+            text.pop();
+        }
+        if text.is_empty() && self.created_profile {
+            atomic::remove(&self.profile)
+        } else {
+            atomic::write(&self.profile, &text, Access::Keep)
+        }
+    }
+}

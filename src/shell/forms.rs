@@ -1,0 +1,216 @@
+//! ctx's own entries. One template both writes a form and recognises it.
+
+use super::Shell;
+use super::words::{Word, programs, words};
+
+const PROGRAM: &str = "@program@";
+const ARGUMENT: &str = "@argument@";
+
+/// The kinds of command that ctx installs.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Form<'a> {
+    Hook {
+        host: &'a str,
+    },
+    Bar,
+    /// ctx's bar in place of an earlier line, which shows again if ctx is deleted.
+    BarInsteadOf(&'a str),
+    /// The earlier line, with a copy of the tick for ctx.
+    Chained(&'a str),
+}
+
+impl Form<'_> {
+    /// Released templates never change: installed entries are recognised by them.
+    fn template(self, shell: Shell) -> &'static str {
+        match (shell, self) {
+            (Shell::Posix, Self::Hook { .. }) => "@program@ hook @argument@ 2>/dev/null || true",
+            (Shell::Posix, Self::Bar) => "@program@ statusline 2>/dev/null || true",
+            (Shell::Posix, Self::BarInsteadOf(_)) => "@program@ statusline 2>/dev/null || eval @argument@",
+            (Shell::Posix, Self::Chained(_)) => concat!(
+                r#"ctx_in=$(cat); (printf '%s\n' "$ctx_in" | @program@ statusline --tee) >/dev/null 2>&1 & "#,
+                r#"printf '%s\n' "$ctx_in" | eval @argument@"#
+            ),
+            (Shell::PowerShell, Self::Hook { .. }) => "try { & @program@ hook @argument@ } catch {}; exit 0",
+            (Shell::PowerShell, Self::Bar) => "try { & @program@ statusline } catch {}; exit 0",
+            (Shell::PowerShell, Self::BarInsteadOf(_)) => {
+                "try { & @program@ statusline } catch { Invoke-Expression @argument@ }"
+            }
+            // Standard input can be read once, and only a new process can be given it again.
+            (Shell::PowerShell, Self::Chained(_)) => concat!(
+                "$ctx_in = [IO.MemoryStream]::new(); [Console]::OpenStandardInput().CopyTo($ctx_in); ",
+                "function ctx_run($f, $a, $quiet) { $s = [Diagnostics.ProcessStartInfo]::new($f, $a); $s.UseShellExecute = $false; ",
+                "$s.RedirectStandardInput = $true; $s.RedirectStandardOutput = $s.RedirectStandardError = $quiet; ",
+                "$p = [Diagnostics.Process]::Start($s); try { $ctx_in.WriteTo($p.StandardInput.BaseStream); $p.StandardInput.Close() } catch {}; $p }; ",
+                "try { $null = ctx_run @program@ 'statusline --tee' $true } catch {}; ",
+                "$ctx_sh = Join-Path $PSHOME $(if ($PSEdition -eq 'Core') { 'pwsh' } else { 'powershell' }); ",
+                "$ctx_line = ctx_run $ctx_sh ('-NoProfile -OutputFormat Text -EncodedCommand ' + ",
+                "[Convert]::ToBase64String([Text.Encoding]::Unicode.GetBytes( @argument@ ))) $false; ",
+                "$ctx_line.WaitForExit(); exit $ctx_line.ExitCode"
+            ),
+        }
+    }
+
+    /// The command text. `program` comes from [`Shell::program`].
+    pub fn write(self, shell: Shell, program: &str) -> String {
+        let argument = match self {
+            Self::Hook { host } => host.to_owned(),
+            Self::Bar => String::new(),
+            Self::BarInsteadOf(earlier) | Self::Chained(earlier) => shell.quote(earlier),
+        };
+        // Split first, so that neither value is searched for the other's marker.
+        let pieces: Vec<_> =
+            self.template(shell).split(ARGUMENT).map(|piece| piece.replace(PROGRAM, program)).collect();
+        pieces.join(&argument)
+    }
+
+    /// The program and argument of `command`, if it has this form.
+    fn read(self, command: &str) -> Option<(String, String)> {
+        [Shell::Posix, Shell::PowerShell].into_iter().find_map(|shell| {
+            let (found, wanted) = (words(command, shell), words(self.template(shell), shell));
+            let (mut program, mut argument) = (String::new(), String::new());
+            for (found, wanted) in found.iter().zip(&wanted) {
+                match wanted.text.as_str() {
+                    PROGRAM if is_ctx(found) => program.clone_from(&found.text),
+                    ARGUMENT if !found.is_operator => argument.clone_from(&found.text),
+                    text if text == found.text && wanted.is_operator == found.is_operator => {}
+                    _ => return None,
+                }
+            }
+            (found.len() == wanted.len()).then_some((program, argument))
+        })
+    }
+}
+
+fn is_ctx(word: &Word) -> bool {
+    word.file_name() == "ctx"
+}
+
+/// A call of `ctx <subcommand>` at the start of `command`: the program, and the words after its arguments.
+fn leading_call(command: &str, subcommand: &str) -> Option<(String, Vec<Word>)> {
+    let words = words(command, Shell::Posix);
+    // PowerShell's call operator, or a POSIX `exec`.
+    let skipped = usize::from(words.first().is_some_and(|word| ["&", "exec"].contains(&word.text.as_str())));
+    let [program, verb, rest @ ..] = &words[skipped..] else { return None };
+    let arguments = rest.iter().take_while(|word| !word.is_operator).count();
+    (is_ctx(program) && verb.text == subcommand).then(|| (program.text.clone(), rest[arguments..].to_vec()))
+}
+
+/// Whether the words after a call do nothing but hide its errors.
+fn only_silences(rest: &[Word]) -> bool {
+    const HARMLESS: [&str; 12] = [">", "&", "|", ";", "1", "2", "/dev/null", "$null", "true", ":", "exit", "0"];
+    rest.iter().all(|word| HARMLESS.contains(&word.text.as_str()))
+}
+
+/// The program of a hook command that is ctx's and nothing else, however it is spelled.
+pub fn is_ctx_hook(command: &str) -> Option<String> {
+    let by_hand = || leading_call(command, "hook").filter(|(_, rest)| only_silences(rest)).map(|(program, _)| program);
+    Form::Hook { host: "" }.read(command).map(|(program, _)| program).or_else(by_hand)
+}
+
+/// Whether `command` runs `ctx <subcommand>` anywhere, also inside another tool's quoted argument.
+pub fn calls_ctx(command: &str, subcommand: &str) -> bool {
+    calls_ctx_within(command, subcommand, 8)
+}
+
+fn calls_ctx_within(command: &str, subcommand: &str, depth: u8) -> bool {
+    let words = words(command, Shell::Posix);
+    let calls_at =
+        |index: usize| is_ctx(&words[index]) && words.get(index + 1).is_some_and(|verb| verb.text == subcommand);
+    let only_prints = programs(&words).all(|index| ["echo", "printf"].contains(&words[index].text.as_str()));
+    let inside =
+        |word: &Word| depth > 0 && word.text.contains(' ') && calls_ctx_within(&word.text, subcommand, depth - 1);
+    !only_prints && ((0..words.len()).any(calls_at) || words.iter().any(inside))
+}
+
+/// What a status-line command is to ctx.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum StatusLine {
+    Ours {
+        program: String,
+        /// The user's own command, with every layer of ctx taken off.
+        earlier: Option<String>,
+        draws_bar: bool,
+    },
+    /// Another tool's command that runs ctx somewhere inside.
+    Wrapped,
+    Foreign,
+}
+
+impl StatusLine {
+    pub fn of(command: &str) -> Self {
+        let Some((program, mut earlier, draws_bar)) = peel(command) else {
+            return if calls_ctx(command, "statusline") { Self::Wrapped } else { Self::Foreign };
+        };
+        // Bounded, because each layer costs a pass over the whole command.
+        for _ in 0..32 {
+            match earlier.as_deref().and_then(peel) {
+                Some((_, inner, _)) => earlier = inner,
+                None => break,
+            }
+        }
+        Self::Ours { program, earlier, draws_bar }
+    }
+}
+
+/// One layer of ctx: its program, the command inside, and whether it draws the bar.
+fn peel(command: &str) -> Option<(String, Option<String>, bool)> {
+    for form in [Form::Chained(""), Form::BarInsteadOf(""), Form::Bar] {
+        if let Some((program, earlier)) = form.read(command) {
+            return Some((program, (form != Form::Bar).then_some(earlier), form != Form::Chained("")));
+        }
+    }
+    let (program, rest) = leading_call(command, "statusline")?;
+    if only_silences(&rest) {
+        return Some((program, None, true));
+    }
+    let [pipe, next, ..] = rest.as_slice() else { return None };
+    let tees = command[..pipe.span.start].trim_end().ends_with("--tee");
+    (tees && pipe.text == "|" && next.text != "|")
+        .then(|| (program, Some(command[next.span.start..].to_owned()), false))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn earlier(command: &str) -> Option<String> {
+        match StatusLine::of(command) {
+            StatusLine::Ours { earlier, .. } => earlier,
+            other => panic!("{command} is {other:?}"),
+        }
+    }
+
+    #[test]
+    fn every_form_gives_its_earlier_command_back() {
+        for shell in [Shell::Posix, Shell::PowerShell] {
+            for line in ["my-line", "it's \"x\" # no", "a\n\\b ‘c’ @program@", "", "|"] {
+                for form in [Form::Chained(line), Form::BarInsteadOf(line)] {
+                    assert_eq!(earlier(&form.write(shell, "\"$HOME/a b/ctx\"")).as_deref(), Some(line));
+                }
+            }
+            assert_eq!(earlier(&Form::Bar.write(shell, "ctx")), None);
+            assert!(is_ctx_hook(&Form::Hook { host: "claude" }.write(shell, "\"$HOME/ctx.exe\"")).is_some());
+        }
+    }
+
+    #[test]
+    fn nested_and_hand_made_wrappers_come_off() {
+        let inner = Form::Chained("ctx statusline --tee | my-line --x").write(Shell::Posix, "/old/ctx");
+        assert_eq!(earlier(&Form::Chained(&inner).write(Shell::Posix, "ctx")).as_deref(), Some("my-line --x"));
+    }
+
+    #[test]
+    fn ownership_goes_by_program_and_subcommand() {
+        for ours in
+            ["ctx hook", r"C:\Users\me\ctx.exe hook claude", "& \"C:/a b/ctx.exe\" hook", "~/ctx hook x 2>&1 || :"]
+        {
+            assert!(is_ctx_hook(ours).is_some(), "{ours}");
+        }
+        for theirs in ["my-ctx hook", "~/ctx/report.sh", "echo ctx hook", "ctx hooks", "ctx hook claude; tally", ""] {
+            assert!(is_ctx_hook(theirs).is_none(), "{theirs}");
+        }
+        assert_eq!(StatusLine::of("wrap --then '\"$HOME/ctx\" statusline'"), StatusLine::Wrapped);
+        assert_eq!(StatusLine::of("echo ctx statusline"), StatusLine::Foreign);
+        assert_eq!(StatusLine::of("kubectx statusline"), StatusLine::Foreign);
+    }
+}

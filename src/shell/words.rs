@@ -1,0 +1,138 @@
+//! Splits a command into words and operators. It expands nothing and runs nothing.
+
+use std::ops::Range;
+
+use super::Shell;
+
+/// PowerShell takes typographic quotes for plain ones.
+pub(super) const POWERSHELL_QUOTES: [char; 5] = ['\'', '\u{2018}', '\u{2019}', '\u{201a}', '\u{201b}'];
+const OPERATORS: [char; 8] = [';', '|', '&', '(', ')', '<', '>', '\n'];
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Word {
+    /// Without its quotes.
+    pub text: String,
+    pub span: Range<usize>,
+    pub is_operator: bool,
+}
+
+impl Word {
+    /// The last part of a path, without `.exe`.
+    pub fn file_name(&self) -> &str {
+        let name = self.text.rsplit(['/', '\\']).next().unwrap_or_default();
+        name.strip_suffix(".exe").unwrap_or(name)
+    }
+
+    fn is_assignment(&self) -> bool {
+        self.text
+            .split_once('=')
+            .is_some_and(|(name, _)| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_'))
+    }
+}
+
+pub fn words(command: &str, shell: Shell) -> Vec<Word> {
+    let mut words = Vec::new();
+    let mut start = 0;
+    while let Some(first) = command[start..].chars().next() {
+        let rest = &command[start..];
+        let is_operator = OPERATORS.contains(&first);
+        let (text, length) = match first {
+            _ if is_operator => (Some(first.to_string()), 1),
+            '#' => (None, rest.find('\n').unwrap_or(rest.len())),
+            _ if first.is_ascii_whitespace() => (None, 1),
+            _ => {
+                let (text, length) = word(rest, shell);
+                (Some(text), length)
+            }
+        };
+        words.extend(text.map(|text| Word { text, span: start..start + length, is_operator }));
+        start += length;
+    }
+    words
+}
+
+/// The word that `rest` starts with, and how many bytes it takes.
+fn word(rest: &str, shell: Shell) -> (String, usize) {
+    let (escape, singles): (char, &[char]) = match shell {
+        Shell::Posix => ('\\', &['\'']),
+        Shell::PowerShell => ('`', &POWERSHELL_QUOTES),
+    };
+    let mut text = String::new();
+    let (mut in_single, mut in_double) = (false, false);
+    let mut chars = rest.char_indices().peekable();
+    while let Some((offset, c)) = chars.next() {
+        if singles.contains(&c) && !in_double {
+            match chars.next_if(|(_, next)| in_single && shell == Shell::PowerShell && singles.contains(next)) {
+                Some((_, doubled)) => text.push(doubled),
+                None => in_single = !in_single,
+            }
+        } else if in_single {
+            text.push(c);
+        } else if c == escape {
+            // Before a letter it is kept, so that a Windows path still has its last part.
+            text.push(chars.next_if(|(_, next)| !next.is_alphanumeric() && *next != '.').map_or(c, |(_, next)| next));
+        } else if c == '"' {
+            in_double = !in_double;
+        } else if !in_double && (c.is_ascii_whitespace() || OPERATORS.contains(&c)) {
+            return (text, offset);
+        } else {
+            text.push(c);
+        }
+    }
+    (text, rest.len())
+}
+
+/// The indices of the words that name a program to run.
+pub(super) fn programs(words: &[Word]) -> impl Iterator<Item = usize> {
+    let mut expected = true;
+    words.iter().enumerate().filter_map(move |(index, word)| {
+        if word.is_operator {
+            expected = !["<", ">"].contains(&word.text.as_str());
+            return None;
+        }
+        let is_prefix = word.is_assignment()
+            || ["exec", "env", "command", "try", "{", "then", "else"].contains(&word.text.as_str());
+        (!is_prefix && std::mem::take(&mut expected)).then_some(index)
+    })
+}
+
+/// The first program that `command` runs, and the words after it.
+pub fn program_of(command: &str) -> Option<(Word, Vec<Word>)> {
+    let mut words = words(command, Shell::Posix);
+    let index = programs(&words).next()?;
+    let arguments = words.split_off(index + 1);
+    Some((words.pop()?, arguments))
+}
+
+/// `command` with everything hidden that could be a secret: only programs, scripts and flag names stay.
+pub fn redact(command: &str) -> String {
+    const SCRIPTS: [&str; 9] = [".sh", ".bash", ".js", ".mjs", ".cjs", ".ts", ".py", ".rb", ".ps1"];
+    // A here-document's lines would pass for programs.
+    let words = words(command.split("<<").next().unwrap_or_default(), Shell::Posix);
+    let programs: Vec<_> = programs(&words).collect();
+    let mut shown: Vec<&str> = Vec::new();
+    for (index, word) in words.iter().enumerate() {
+        let text = word.text.as_str();
+        let is_plain = !text.contains(['=', '?', '@', ';', '|']) && !text.contains("://") && !text.contains(" -");
+        let is_flag = text.starts_with("--") || (text.starts_with('-') && text.len() == 2);
+        let is_script = SCRIPTS.iter().any(|ending| text.ends_with(ending));
+        let is_safe = word.is_operator
+            || (is_plain && (programs.contains(&index) || is_script || (is_flag && !text.contains(' '))));
+        if is_safe || shown.last() != Some(&"...") {
+            shown.push(if is_safe { text } else { "..." });
+        }
+    }
+    crate::text::printable(crate::text::clip(&shown.join(" ").replace("& &", "&&").replace("| |", "||"), 200))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn redaction_keeps_the_shape_and_hides_the_values() {
+        let command = "KEY=s3cret node ~/bar.js --token s3cret --pw=s3cret -ps3cret && curl -H 'Auth: s3cret' https://u:s3cret@h/a.js";
+        assert_eq!(redact(command), "... node ~/bar.js --token ... && curl -H ...");
+        assert_eq!(redact("cat <<E\ns3cret\nE"), "cat");
+    }
+}

@@ -1,0 +1,63 @@
+//! Figures and foreign text, made fit to read.
+
+/// `text` with every character that could steer a terminal replaced.
+pub fn printable(text: &str) -> String {
+    let steers = |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    text.chars().map(|c| if steers(c) { '?' } else { c }).collect()
+}
+
+/// As [`printable`], but indentation by tabs stays.
+pub fn printable_line(line: &str) -> String {
+    line.split('\t').map(printable).collect::<Vec<_>>().join("\t")
+}
+
+/// `114k`, or the plain number below a thousand.
+pub fn tokens(count: u64) -> String {
+    if count < 1000 { count.to_string() } else { format!("{}k", count.saturating_add(500) / 1000) }
+}
+
+/// The two largest units of a time span: `2h 10m`, `3d 4h`.
+pub fn span(seconds: u64) -> String {
+    let (days, hours, minutes) = (seconds / 86_400, seconds / 3600 % 24, seconds / 60 % 60);
+    match (days, hours, minutes) {
+        (0, 0, 0) => format!("{seconds}s"),
+        (0, 0, _) => format!("{minutes}m"),
+        (0, _, _) => format!("{hours}h {minutes}m"),
+        _ => format!("{days}d {hours}h"),
+    }
+}
+
+/// `1 call`, `2 calls`.
+pub fn count(number: u64, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// The longest start of `text` that fits in `bytes`.
+pub fn clip(text: &str, bytes: usize) -> &str {
+    let end = (0..=bytes.min(text.len())).rev().find(|&end| text.is_char_boundary(end));
+    &text[..end.unwrap_or(0)]
+}
+
+/// The changed lines with a little context, each starting with `+`, `-`, `@` or a space, and safe to print.
+pub fn diff(before: &str, after: &str) -> Vec<String> {
+    let diff = similar::TextDiff::configure().timeout(std::time::Duration::from_secs(1)).diff_lines(before, after);
+    let text = diff.unified_diff().context_radius(2).missing_newline_hint(false).to_string();
+    text.lines().map(|line| printable_line(&line.replace('\u{feff}', ""))).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn escapes_and_direction_marks_never_survive() {
+        assert_eq!(printable("a\x1b[2J\u{9b}\u{202e}é\n"), "a?[2J??é?");
+    }
+
+    #[test]
+    fn figures_are_short() {
+        assert_eq!([tokens(999), tokens(113_500)], ["999", "114k"]);
+        assert_eq!([span(59), span(7800), span(273_600)], ["59s", "2h 10m", "3d 4h"]);
+        assert_eq!(clip("aé", 2), "a");
+    }
+}
