@@ -153,7 +153,9 @@ impl Ledger {
                 self.replaying = !self.seen.insert(id);
                 if !self.replaying {
                     self.compacted_at = automatic_at.or(self.compacted_at);
-                    self.survived = self.survived_earlier;
+                    if automatic_at.is_none() {
+                        self.survived = self.survived_earlier;
+                    }
                     self.compactions += 1;
                     if !std::mem::take(&mut self.awaits_compaction) || self.step.is_some() {
                         self.start_afresh();

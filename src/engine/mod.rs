@@ -13,7 +13,7 @@ use crate::config::Config;
 use crate::env::{self, Dirs};
 use crate::host::claude::tick::Tick;
 use crate::host::{Event, Host, Kind};
-use crate::state::{self, Record, Slot, Store};
+use crate::state::{self, Record, Slot, Store, missed};
 use observe::Observer;
 use speak::Speaker;
 
@@ -22,8 +22,13 @@ pub fn handle(host: &dyn Host, event: &Event, dirs: &Dirs) -> Result<Option<Stri
     let config = load_config(dirs, &event.project);
     let store = Store::new(dirs);
     let conversation = store.conversation(host.profile().name, &event.session);
-    let slot =
-        Slot::lock(&conversation.record(event.agent.as_deref())).context("could not open the conversation's state")?;
+    let path = conversation.record(event.agent.as_deref());
+    let slot = Slot::lock(&path).inspect_err(|_| {
+        if let Kind::Tools { calls, .. } = &event.kind {
+            missed::leave(&path, calls.iter().filter_map(|call| call.id));
+        }
+    });
+    let slot = slot.context("could not open the conversation's state")?;
     let mut record: Record = slot.value().unwrap_or_default();
     // The status line only ever describes the main agent.
     let has_tick = host.profile().has_extras && event.agent.is_none();
@@ -32,6 +37,7 @@ pub fn handle(host: &dyn Host, event: &Event, dirs: &Dirs) -> Result<Option<Stri
     let now_ms = env::now_ms();
     let observer = Observer { host, dirs, now_ms };
     let is_news = observer.observe(&mut record, event, tick.as_ref());
+    missed::collect(&path, &mut record);
     let text = is_news.then(|| Speaker { host, dirs, config: &config, event, now_ms }.speak(&mut record)).flatten();
     // Text that could not be recorded would be repeated after every tool.
     slot.save(&record).context("could not save the conversation's state")?;

@@ -66,9 +66,9 @@ impl Observer<'_> {
                 }
                 is_news
             }
-            Kind::Prompt { id, .. } => {
+            Kind::Prompt { id, by_person, .. } => {
                 let is_news = record.handled.insert(at(*id, record.ledger.step().map_or(0, |step| step.input)));
-                record.facts.prompts += u32::from(is_news);
+                record.facts.prompts += u32::from(is_news && *by_person);
                 is_news
             }
             Kind::Tools { calls, .. } => {

@@ -57,7 +57,7 @@ fn is_inside(record: &Record) -> bool {
 /// A conversation's main record, or a blank one if so far only its status line has run.
 pub fn main_record(store: &Store, host: &dyn Host, session: &str, tick: Option<&Tick>) -> Option<Record> {
     let name = host.profile().name;
-    let mut record: Option<Record> = state::read(&store.conversation(name, session).record(None));
+    let mut record = state::read_record(&store.conversation(name, session).record(None));
     if let Some(tick) = tick.filter(|_| record.as_ref().is_none_or(|record| record.hooked_at_ms == 0)) {
         let (project, transcript) = (tick.project.clone(), tick.transcript.clone());
         record = Some(Record {

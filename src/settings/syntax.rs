@@ -104,23 +104,20 @@ fn merge_marker(text: &str) -> Option<usize> {
 /// Checks `text` as a host would, and returns its value with the first quirk of each kind.
 pub(super) fn check(text: &str) -> Result<(serde_json::Value, Vec<Quirk>), SyntaxError> {
     let (strict, mut quirks) = blank_extensions(text)?;
-    let Some(root) = tree(text)? else {
+    let root = tree(text)?;
+    if strict.trim_ascii().is_empty() {
         return Ok((serde_json::json!({}), quirks));
-    };
+    }
     // The lenient parser lets through raw tabs in strings and exotic spaces; hosts do not.
     if let Err(error) = serde_json::from_slice::<serde::de::IgnoredAny>(&strict) {
         let line_start: usize = text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
         let offset = line_start + error.column().saturating_sub(1);
         return Err(error_at(text, offset, "a character that JSON does not allow there", MEND_IT));
     }
-    if root.as_object().is_none() {
-        return Err(error_at(
-            text,
-            root.start(),
-            "the top level is not an object",
-            "settings must be wrapped in { and }",
-        ));
-    }
+    let start = root.as_ref().map_or(0, Ranged::start);
+    let Some(root) = root.filter(|root| root.as_object().is_some()) else {
+        return Err(error_at(text, start, "the top level is not an object", "settings must be wrapped in { and }"));
+    };
     quirks.extend(first_duplicate(&root).map(|(key, offset)| Quirk::DuplicateKey(key, Position::of(text, offset))));
     Ok((root.into(), quirks))
 }

@@ -23,7 +23,7 @@ pub struct Edit {
     pub after: Option<String>,
     /// The receipt as it is on disk, and as it will be.
     pub old_receipt: Option<Receipt>,
-    receipt: Option<Receipt>,
+    pub receipt: Option<Receipt>,
 }
 
 impl Edit {

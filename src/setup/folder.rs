@@ -91,10 +91,9 @@ impl Folder {
             return Ok(());
         }
         let parent = self.root.with_file_name("");
-        let mut manifest = now
-            .manifest
-            .clone()
-            .unwrap_or_else(|| Manifest { created_parent: !parent.exists(), ..Manifest::default() });
+        // A killed run may have made both folders and no manifest.
+        let created_parent = fs::read_dir(&parent).map_or(true, |entries| entries.count() == 1 && self.root.exists());
+        let mut manifest = now.manifest.clone().unwrap_or_else(|| Manifest { created_parent, ..Manifest::default() });
         if !now.is_removal() {
             for (name, text) in &now.files {
                 let present = now.digest_of(name).filter(|_| now.is_untouched(name));

@@ -2,6 +2,7 @@
 
 pub mod cache;
 pub mod log;
+pub mod missed;
 mod record;
 mod slot;
 
@@ -27,6 +28,13 @@ pub fn own_paths(dirs: &Dirs) -> [PathBuf; 3] {
 /// The folder of the bar's caches.
 pub fn caches(dirs: &Dirs) -> PathBuf {
     dirs.state.join("caches")
+}
+
+/// A record for looking at, with every tool call counted.
+pub fn read_record(path: &Path) -> Option<Record> {
+    let mut record = read(path)?;
+    missed::collect(path, &mut record);
+    Some(record)
 }
 
 pub struct Store {
@@ -72,7 +80,7 @@ impl Store {
 
     pub fn subagents(&self, conversation: &Conversation) -> Vec<Record> {
         let files = self.newest_first(|path| path.with_extension("").with_extension("") == conversation.stem);
-        files.iter().filter_map(|(_, path)| read::<Record>(path)).filter(|record| record.agent.is_some()).collect()
+        files.iter().filter_map(|(_, path)| read_record(path)).filter(|record| record.agent.is_some()).collect()
     }
 
     fn newest_first(&self, wanted: impl Fn(&Path) -> bool) -> Vec<(SystemTime, PathBuf)> {

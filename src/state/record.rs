@@ -25,6 +25,8 @@ pub struct Record {
     /// Events and tool calls already handled, so that a doubled hook adds nothing.
     pub handled: Recent<64>,
     pub tool_calls: u64,
+    /// How much of the file of missed calls has been counted.
+    pub missed_bytes: u64,
     pub cursor: Cursor,
     pub tick_serial: u64,
     pub ledger: Ledger,

@@ -1,0 +1,105 @@
+use serde_json::json;
+
+use crate::support::{CONFIG, Conversation, HOOK, Home, SETTINGS};
+
+fn with_line(command: &str) -> Home {
+    Home::with_settings(&json!({"statusLine": {"type": "command", "command": command}}).to_string())
+}
+
+fn healthy() -> Home {
+    let home = with_line("echo mine");
+    home.install("--no-token-reminder");
+    home
+}
+
+#[test]
+fn a_good_setup_has_no_complaint_and_doctor_writes_nothing() {
+    let bare = Home::new();
+    bare.ctx("doctor").fails().says("not-installed");
+    assert!(bare.files("").is_empty());
+
+    let home = healthy();
+    home.ctx("doctor").ok().says("the hook in Claude Code has not run yet");
+    let conversation = Conversation::new(&home);
+    conversation.step(30_000);
+    conversation.tick("statusline --tee", 30_000, json!({}));
+    let files = home.files("");
+    home.ctx("doctor").ok().says("the hook in Claude Code last ran").says("the status line last ran");
+    assert_eq!((home.complaints(), home.files("")), (vec![], files));
+}
+
+#[test]
+fn each_fault_is_found_and_has_a_fix() {
+    fn edit(home: &Home, change: impl Fn(&mut serde_json::Value)) {
+        let mut settings = home.json(SETTINGS);
+        change(&mut settings);
+        home.write(SETTINGS, settings.to_string());
+    }
+    type Fault = fn(&Home);
+    let faults: [(&str, Fault); 14] = [
+        ("settings-ignored", |home| home.write(SETTINGS, "{")),
+        ("settings-ignored", |home| edit(home, |settings| settings["permissions"] = json!({"allow": "Bash"}))),
+        ("settings-shape", |home| edit(home, |settings| settings["hooks"]["PreToolUse"] = json!([{"hooks": [{}]}]))),
+        ("hooks-missing", |home| edit(home, |settings| settings["hooks"]["PostToolBatch"] = json!([]))),
+        ("hooks-doubled", |home| {
+            edit(home, |settings| {
+                settings["hooks"]["Stop"][0]["hooks"] = vec![json!({"type": "command", "command": HOOK}); 2].into()
+            })
+        }),
+        ("entries-outdated", |home| home.replace(SETTINGS, " 2>/dev/null || true", "")),
+        ("binary-missing", |home| std::fs::remove_file(home.path(".local/bin/ctx")).unwrap()),
+        ("statusline-taken", |home| edit(home, |settings| settings["statusLine"]["command"] = "ccline".into())),
+        ("hooks-disabled", |home| home.write("project/.claude/settings.local.json", r#"{"disableAllHooks": true}"#)),
+        ("chained-program-missing", |home| home.replace(SETTINGS, "echo mine", "sh ~/gone.sh")),
+        ("config", |home| home.write(CONFIG, "efort = 1")),
+        ("runtime-errors", |home| home.feed("hook claude", "{").is_silent()),
+        ("other-monitor", |home| {
+            edit(home, |settings| settings["enabledPlugins"] = json!({"context-awareness@really-claude-code": true}))
+        }),
+        ("plugin-changed", |home| home.write(".claude/skills/ctx/output-styles/concise.md", "mine")),
+    ];
+    for (id, fault) in faults {
+        let home = healthy();
+        fault(&home);
+        let output = home.ctx("doctor --json");
+        let findings = output.json()["findings"].as_array().unwrap().clone();
+        let finding = findings
+            .iter()
+            .find(|finding| finding["id"] == id && finding["severity"] != "ok")
+            .unwrap_or_else(|| panic!("no {id}: {findings:#?}"));
+        assert_eq!(output.code, Some(findings.iter().any(|finding| finding["severity"] == "problem").into()));
+        home.ctx("doctor").says(finding["message"].as_str().unwrap()).says(finding["fix"].as_str().unwrap());
+        if finding["fix"].as_str().unwrap().starts_with("run `ctx install --host claude`") {
+            home.install("");
+            assert!(!home.complaints().contains(&id.to_owned()), "{id} is not mended by its fix");
+        }
+    }
+}
+
+#[test]
+fn another_tools_wrapper_is_shown_and_comes_off_only_when_asked() {
+    let wrapper = r#"INPUT=$(cat); (echo "$INPUT" | ~/.claude/context-awareness/statusline-wrapper.sh || true); echo "$INPUT" | "#;
+    let home = with_line(&format!("{wrapper}~/.claude/cc-context-awareness/bridge.sh | ~/bin/mine.sh --token s3cret"));
+    let original = home.read(SETTINGS);
+    home.ctx("doctor")
+        .says("the context-awareness plugin, and by cc-context-awareness")
+        .says("`~/bin/mine.sh --token ...`");
+    home.install("").says("--migrate");
+    assert!(home.status_line().contains("bridge.sh"));
+    home.install("--migrate");
+    assert!(home.status_line().ends_with("eval '~/bin/mine.sh --token s3cret'"));
+    home.uninstall();
+    assert_eq!(home.read(SETTINGS), original);
+}
+
+#[test]
+fn the_output_is_safe_to_paste() {
+    let home = with_line("TOKEN=s3cret gone-program --key=s3cret 's3cret' \x1b[2J")
+        .with_variable("ANTHROPIC_API_KEY", "s3cret");
+    home.install("");
+    home.feed("hook claude", r#"{"hook_event_name": "UserPromptSubmit", "session_id": ["s3cret"]}"#).is_silent();
+    for arguments in ["doctor", "doctor --json"] {
+        let output = home.ctx(arguments).says("gone-program").says("runtime-errors").stdout;
+        assert!(!output.contains("s3cret") && !output.contains('\x1b') && !output.contains("zoë"), "{output}");
+    }
+}

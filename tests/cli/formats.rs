@@ -1,0 +1,43 @@
+//! What each release stored still opens. `tests/formats/<version>` is a home folder as that format left it.
+
+use std::path::Path;
+
+use serde_json::json;
+
+use crate::support::{Conversation, Home, SETTINGS};
+
+/// The fixture, moved to a scratch home. Names and contents that depend on a path are adjusted.
+fn stored(version: &str) -> Home {
+    let home = Home::new();
+    let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/formats").join(version);
+    crate::support::run(home.command("cp").arg("-R").arg(source.join(".")).arg(home.path("")), "").ok();
+    std::fs::rename(home.path("claude"), home.path(".claude")).unwrap();
+    for file in home.files("ctx").into_keys() {
+        let text = std::fs::read_to_string(&file).unwrap();
+        std::fs::write(file, text.replace("/home/user/", home.path("").to_str().unwrap())).unwrap();
+    }
+    let key = format!("{:x}", <sha2::Sha256 as sha2::Digest>::digest(home.path(SETTINGS).to_str().unwrap()));
+    std::fs::rename(home.path("ctx/receipts/settings.json"), home.path(&format!("ctx/receipts/{}.json", &key[..16])))
+        .unwrap();
+    home
+}
+
+#[test]
+fn version_1_opens_whole() {
+    let home = stored("1");
+    assert_eq!(home.ctx("config get providers.cost.session_budget").stdout, "10.0\n");
+    home.ctx("backup list").ok().says("before install");
+
+    let conversation = Conversation::new(&home);
+    let status = conversation.status();
+    assert_eq!([&status["tokens"], &status["limit"], &status["tool_calls"]], [83_501, 167_000, 1]);
+    assert_eq!(conversation.batch("call", ""), "", "the call is known");
+    assert_eq!(conversation.send("session-start-resume", json!({})), "", "the guidelines are known");
+    home.ctx("doctor").says("the status line last ran");
+
+    let original = home.read("ctx/backups/000001.json");
+    home.uninstall();
+    assert_eq!((home.read(SETTINGS), home.files(".claude").len()), (original, 1));
+    home.ctx("uninstall --yes --purge").ok();
+    assert_eq!(home.read(".profile"), "# mine\n");
+}

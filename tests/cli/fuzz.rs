@@ -1,0 +1,169 @@
+//! Mutation fuzzing of the parsers that ctx wrote. `CTX_FUZZ_ROUNDS` lengthens the run.
+
+use ctx::budget::tally::Tally;
+use ctx::budget::template;
+use ctx::host::claude::Claude;
+use ctx::host::{self, Facts, Host};
+use ctx::settings::{Document, decode};
+use ctx::setup::entries::{Line, Patched, Wanted};
+use ctx::setup::peers;
+use ctx::shell::{self, Form, Shell, StatusLine};
+use fastrand::Rng;
+
+use crate::support::fixture;
+
+const SPLINTERS: [&str; 28] = [
+    "\"",
+    "'",
+    "\\",
+    "{",
+    "}",
+    "[",
+    "]",
+    ",",
+    ":",
+    "//",
+    "/*",
+    "*/",
+    "\n",
+    "\r",
+    "\t",
+    " ",
+    "é",
+    "\u{feff}",
+    "\u{2018}",
+    "\u{2028}",
+    "\\ud83d",
+    "null",
+    "4294967295",
+    "|",
+    "#",
+    "$(",
+    "ctx statusline --tee",
+    "{percent}",
+];
+
+/// Calls `check` with mutations of `samples`, and names the seed of one that fails.
+fn fuzz(samples: &[String], check: impl Fn(&[u8]) + std::panic::RefUnwindSafe) {
+    let rounds = std::env::var("CTX_FUZZ_ROUNDS").map_or(1500, |rounds| rounds.parse().unwrap());
+    for seed in 0..rounds {
+        let mut rng = Rng::with_seed(seed);
+        let mut bytes = samples[rng.usize(..samples.len())].clone().into_bytes();
+        for _ in 0..=rng.usize(..4) {
+            let start = rng.usize(..=bytes.len());
+            let range = start..bytes.len().min(start + rng.usize(..12));
+            match rng.u8(..8) {
+                0 => drop(bytes.drain(range)),
+                1 => drop(bytes.splice(start..start, bytes[range].to_vec())),
+                2 => drop(bytes.splice(range, [rng.u8(..)])),
+                _ => drop(bytes.splice(start..start, SPLINTERS[rng.usize(..SPLINTERS.len())].bytes())),
+            }
+        }
+        assert!(
+            std::panic::catch_unwind(|| check(&bytes)).is_ok(),
+            "seed {seed}: {:?}",
+            String::from_utf8_lossy(&bytes)
+        );
+    }
+}
+
+#[test]
+fn any_settings_that_parse_can_be_edited_and_reverted() {
+    let names = [
+        "01-empty-object",
+        "09-windows-crlf-bom",
+        "11-tabs-hand-formatted",
+        "12-minified",
+        "14-duplicate-keys",
+        "15-comments",
+        "16-trailing-comma",
+    ];
+    let samples: Vec<_> = names
+        .iter()
+        .map(|name| fixture(&format!("settings/{name}.json")))
+        .chain([String::new(), "// c".into()])
+        .collect();
+    fuzz(&samples, |bytes| {
+        let Ok(original) = decode(bytes).and_then(Document::parse) else { return };
+        assert_eq!(original.text().as_bytes(), bytes);
+        if !host::wiring::wrong_shapes(&original, Claude.profile()).is_empty()
+            || ctx::setup::entries::has_line(&original)
+        {
+            return;
+        }
+        let wanted = Wanted {
+            shell: Shell::Posix,
+            program: "ctx".into(),
+            hooks: Some(true),
+            line: Some(Line::default()),
+            claims: Vec::new(),
+        };
+        let mut patched = Patched { original: original.clone(), ..Patched::unrecorded(original.clone()) };
+        patched.install(Claude.profile(), &wanted).unwrap();
+        assert!(ctx::setup::entries::has_hooks(&patched.document));
+        patched.uninstall().unwrap();
+        assert_eq!(patched.document.get(""), original.get(""));
+    });
+}
+
+#[test]
+fn any_command_can_be_examined_chained_and_recovered() {
+    let samples = [
+        Form::Chained("my-line 'x' | cat").write(Shell::Posix, "\"$HOME/ctx\""),
+        Form::BarInsteadOf("my-line").write(Shell::PowerShell, "ctx.exe"),
+        r#"INPUT=$(cat); (echo "$INPUT" | context-awareness/statusline-wrapper.sh || true); echo "$INPUT" | brgr __context -- a"#.into(),
+        "& C:\\x\\ctx.exe hook claude 2>$null".into(),
+    ];
+    fuzz(&samples, |bytes| {
+        let command = String::from_utf8_lossy(bytes);
+        shell::is_ctx_hook(&command);
+        assert!(peers::unwrap(&command).own.is_none_or(|own| own.len() <= command.len()));
+        assert!(!shell::redact(&command).contains(char::is_control));
+        let expected = if let StatusLine::Ours { earlier, .. } = StatusLine::of(&command) {
+            earlier
+        } else {
+            Some(command.to_string())
+        };
+        for shell in [Shell::Posix, Shell::PowerShell] {
+            assert!(
+                matches!(StatusLine::of(&Form::Chained(&command).write(shell, "ctx")), StatusLine::Ours { earlier, .. } if earlier == expected)
+            );
+        }
+    });
+}
+
+#[test]
+fn any_transcript_or_event_gives_a_finite_forecast() {
+    let transcripts =
+        ["claude/compaction.jsonl", "codex/transcript.jsonl", "gemini/transcript.jsonl"].map(fixture).concat();
+    let lines: Vec<_> = transcripts
+        .lines()
+        .filter(|line| ["sage\":{\"i", "tokens\":{", "result", "call", "ompact"].iter().any(|mark| line.contains(mark)))
+        .collect();
+    let events = ["claude/post-tool-batch.json", "claude/statusline-200k.json", "codex/PostToolUse.json"].map(fixture);
+    fuzz(&lines.windows(3).map(|lines| lines.join("\n")).chain(events).collect::<Vec<_>>(), |bytes| {
+        let text = String::from_utf8_lossy(bytes);
+        let _ = host::claude::tick::Frame::parse(&text, 0);
+        for host in host::ALL {
+            let _ = host.event(&text);
+            let (mut tally, mut entries) = (Tally::default(), Vec::new());
+            bytes
+                .split(|byte| *byte == b'\n')
+                .for_each(|line| host.read_line(line, false, &mut Facts::default(), &mut entries));
+            entries.into_iter().for_each(|entry| tally.apply(entry));
+            assert!(tally.steps.iter().all(|step| step.tokens > 0 && step.tokens_per_call.is_normal()));
+        }
+    });
+}
+
+#[test]
+fn a_template_changes_only_at_its_placeholders() {
+    fuzz(&["At {percent}%: {\"a\": {tier}} {".into(), "{}{{}}".into()], |bytes| {
+        let text = String::from_utf8_lossy(bytes);
+        assert_eq!(template::fill(&text, |name| Some(format!("{{{name}}}"))), text);
+        assert_eq!(
+            template::fill(&text, |name| (name == "percent").then(|| "50".into())),
+            text.replace("{percent}", "50")
+        );
+    });
+}

@@ -1,0 +1,175 @@
+//! Install and uninstall, around the user's own edits.
+
+use std::fs;
+
+use serde_json::json;
+
+use crate::support::{CONFIG, CTX, HOOK, Home, SETTINGS, fixture, run};
+
+const OWN_LINE: &str =
+    "{\n  \"statusLine\": {\n    \"type\": \"command\",\n    \"command\": \"echo \\u006dine\"\n  }\n}\n";
+
+#[test]
+fn the_demo_runs_the_whole_job_and_changes_nothing() {
+    let home = Home::with_settings("{}");
+    let files = home.files("");
+    let demo =
+        home.ctx("demo").ok().says("+    \"PostToolBatch\"").says("# Your context budget").says("32% used (small) | +");
+    demo.says("just compacted").says("still shows: my own status line").says("byte for byte");
+    assert_eq!(home.files(""), files);
+}
+
+#[test]
+fn without_consent_nothing_is_changed() {
+    let home = Home::with_settings(OWN_LINE);
+    let files = home.files("");
+    home.ctx("install").fails().says("--yes");
+    home.ctx("install --dry-run").ok().says("+  \"hooks\": {");
+    assert_eq!(home.files(""), files);
+    home.install("");
+    let files = home.files("");
+    home.ctx("uninstall").fails().says("--yes");
+    home.ctx("uninstall --dry-run --purge").ok().says("-  \"hooks\": {");
+    assert_eq!(home.files(""), files);
+    assert_eq!(home.ctx("").code, Some(2));
+}
+
+#[test]
+fn the_install_outlives_the_checkout() {
+    let home = Home::new();
+    run(home.command("cp").arg(CTX).arg(home.path("built")), "").ok();
+    run(home.command(home.path("built")).args(["install", "--yes"]), "")
+        .ok()
+        .says("not on your PATH")
+        .says("export PATH=");
+    fs::remove_file(home.path("built")).unwrap();
+    assert!(
+        home.shell("sh", HOOK, &fixture("claude/session-start-startup.json"))
+            .told()
+            .starts_with("# Your context budget")
+    );
+}
+
+#[test]
+fn another_program_named_ctx_is_left_alone() {
+    let home = Home::new();
+    home.write_program(".local/bin/ctx", "echo theirs");
+    home.install("");
+    assert!(home.status_line().starts_with("\"$HOME/ctx/bin/ctx\""));
+    home.ctx("uninstall --yes --purge").ok();
+    assert_eq!(home.files("").into_keys().collect::<Vec<_>>(), [home.path(".local/bin/ctx")]);
+}
+
+#[test]
+fn the_users_edits_survive_with_or_without_a_second_install() {
+    for installs_again in [false, true] {
+        let home = Home::with_settings(OWN_LINE);
+        home.install("--no-token-reminder");
+        home.replace(SETTINGS, "{\n", "{\n  \"model\": \"opus\",\n");
+        if installs_again {
+            home.install("--checkpoint");
+        }
+        home.uninstall();
+        assert_eq!(home.read(SETTINGS), OWN_LINE.replacen("{\n", "{\n  \"model\": \"opus\",\n", 1));
+    }
+}
+
+#[test]
+fn uninstall_is_right_after_the_host_reformatted_the_file() {
+    let home = Home::with_settings(&fixture("settings/13-other-hooks-four-space.json"));
+    let mut expected = home.json(SETTINGS);
+    home.install("");
+    let mut rewritten = home.json(SETTINGS);
+    let mine = json!({"type": "command", "command": "mine"});
+    rewritten["hooks"]["PostToolBatch"][0]["hooks"].as_array_mut().unwrap().push(mine.clone());
+    rewritten.sort_all_objects();
+    home.write(SETTINGS, format!("{rewritten:#}"));
+    home.uninstall();
+    expected["hooks"]["PostToolBatch"] = json!([{"hooks": [mine]}]);
+    expected.sort_all_objects();
+    assert_eq!(home.read(SETTINGS), format!("{expected:#}"));
+}
+
+#[test]
+fn an_edit_inside_the_chained_command_is_kept() {
+    let home = Home::with_settings(OWN_LINE);
+    home.install("");
+    home.replace(SETTINGS, "echo mine", "echo edited");
+    home.uninstall();
+    assert_eq!(home.status_line(), "echo edited");
+}
+
+#[test]
+fn the_reminder_goes_only_by_its_own_flag_and_comes_back() {
+    let original = r#"{"env": {"CLAUDE_CODE_TOTAL_TOKENS_REMINDER": "infinite"}}"#;
+    let home = Home::with_settings(original);
+    home.install("");
+    assert!(home.read(SETTINGS).contains("infinite"));
+    home.install("--no-token-reminder");
+    assert_eq!(home.json(SETTINGS)["env"]["CLAUDE_CODE_TOTAL_TOKENS_REMINDER"], "off");
+    home.write(SETTINGS, home.read(SETTINGS) + "\n");
+    home.uninstall();
+    assert_eq!(home.read(SETTINGS), format!("{original}\n"));
+}
+
+#[test]
+fn the_bar_can_stand_in_for_the_users_line_which_is_never_lost() {
+    let home = Home::with_settings(OWN_LINE);
+    home.install("--bar");
+    let tick = fixture("claude/statusline-200k.json");
+    home.shell("sh", &home.status_line(), &tick).ok().says("Sonnet 4.6");
+    fs::remove_file(home.path(".local/bin/ctx")).unwrap();
+    assert_eq!(home.shell("sh", &home.status_line(), &tick).stdout, "mine\n");
+    home.install("--bar=false");
+    assert_eq!(home.shell("sh", &home.status_line(), &tick).stdout, "mine\n");
+    home.uninstall();
+    assert_eq!(home.read(SETTINGS), OWN_LINE);
+}
+
+#[test]
+fn the_concise_style_does_not_replace_the_users_unasked() {
+    let original = r#"{"outputStyle": "Explanatory"}"#;
+    let home = Home::with_settings(original);
+    home.install("--concise").says("--replace-style");
+    assert_eq!(home.json(SETTINGS)["outputStyle"], "Explanatory");
+    home.complains_of("style-shadowed");
+    home.install("--replace-style");
+    assert_eq!(home.json(SETTINGS)["outputStyle"], "ctx:concise");
+    home.ctx("config set concise false").ok();
+    home.install("");
+    assert_eq!(home.json(SETTINGS)["outputStyle"], "Explanatory");
+    home.uninstall();
+    assert_eq!(home.read(SETTINGS), original);
+}
+
+#[test]
+fn refresh_updates_what_is_there_and_adds_nothing() {
+    let home = Home::with_settings(OWN_LINE);
+    home.install("--no-statusline");
+    let installed = home.read(SETTINGS);
+    home.replace(SETTINGS, " 2>/dev/null || true", "");
+    fs::remove_file(home.path(".claude/skills/ctx/hooks/effort.ts")).unwrap();
+    home.ctx("install --refresh").ok();
+    assert_eq!(home.read(SETTINGS), installed);
+    assert!(home.path(".claude/skills/ctx/hooks/effort.ts").exists());
+}
+
+#[test]
+fn purge_leaves_only_what_was_the_users() {
+    let home = Home::with_settings(OWN_LINE)
+        .with_file(".bashrc", "alias l=ls")
+        .with_file("ctx/mine.txt", "")
+        .with_variable("SHELL", "/bin/bash");
+    let home = home.with_file(".bash_profile", "alias l=ls");
+    let names = || home.files("").into_keys().collect::<Vec<_>>();
+    let before = names();
+    home.install("--add-to-path --checkpoint").says("new terminal");
+    assert!(home.read(CONFIG).contains("checkpoint"));
+    home.shell("sh", ". ~/.bashrc; . ~/.bash_profile; ctx hook claude", &fixture("claude/session-start-startup.json"))
+        .says("context budget");
+    home.ctx("uninstall --yes --purge").ok();
+    assert_eq!(
+        (names(), home.read(".bashrc"), home.read(".bash_profile")),
+        (before, "alias l=ls".to_owned(), "alias l=ls".to_owned())
+    );
+}

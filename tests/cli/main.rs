@@ -1,0 +1,37 @@
+//! The built binary, run as users and hosts run it: with an empty environment and a scratch home.
+
+mod support;
+
+mod config;
+mod fuzz;
+mod hook;
+mod notices;
+mod other_hosts;
+mod reading;
+mod reference;
+mod report;
+mod stress;
+
+// These need a POSIX shell, links, modes or a pseudo-terminal.
+#[cfg(unix)]
+mod backups;
+#[cfg(unix)]
+mod bar;
+#[cfg(unix)]
+mod doctor;
+#[cfg(unix)]
+mod formats;
+#[cfg(unix)]
+mod install;
+#[cfg(unix)]
+mod interruptions;
+#[cfg(unix)]
+mod plugin;
+#[cfg(unix)]
+mod properties;
+#[cfg(unix)]
+mod settings_cases;
+#[cfg(unix)]
+mod settings_places;
+#[cfg(unix)]
+mod wizard;

@@ -1,0 +1,63 @@
+//! The docs are checked against the program.
+
+use std::path::{Path, PathBuf};
+
+use clap::CommandFactory;
+
+use crate::support::Home;
+
+fn in_repository(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(name)
+}
+
+fn read(name: &str) -> String {
+    std::fs::read_to_string(in_repository(name)).unwrap()
+}
+
+#[test]
+fn the_command_reference_is_the_help() {
+    fn section(home: &Home, command: &clap::Command, words: &str) -> String {
+        let help = home.ctx(&format!("{words} -h")).ok().stdout;
+        let help: String = help.lines().map(|line| format!("{}\n", line.trim_end())).collect();
+        let below: String = command
+            .get_subcommands()
+            .map(|below| section(home, below, &format!("{words} {}", below.get_name())))
+            .collect();
+        format!("\n## ctx{words}\n\n```text\n{help}```\n{below}")
+    }
+    let written = read("docs/commands.md");
+    let introduction = written.split("\n## ").next().unwrap();
+    let expected = format!("{introduction}{}", section(&Home::new(), &ctx::cmd::cli::Cli::command(), ""));
+    if std::env::var_os("CTX_WRITE_REFERENCE").is_some() {
+        std::fs::write(in_repository("docs/commands.md"), &expected).unwrap();
+    }
+    assert_eq!(read("docs/commands.md"), expected, "to rewrite it: CTX_WRITE_REFERENCE=1 cargo test reference");
+}
+
+#[test]
+fn every_config_key_is_documented() {
+    let page = read("docs/configuration.md");
+    ctx::config::keys::KEYS.iter().for_each(|key| assert!(page.contains(&format!("`{}`", key.name)), "{}", key.name));
+}
+
+#[test]
+fn every_complaint_of_doctors_is_documented() {
+    let (page, mut open, mut found) = (read("docs/troubleshooting.md"), vec![in_repository("src")], 0);
+    while let Some(path) = open.pop() {
+        open.extend(std::fs::read_dir(&path).into_iter().flatten().map(|entry| entry.unwrap().path()));
+        let source =
+            std::fs::read_to_string(path).unwrap_or_default().replace("Finding::problem(", "Finding::warning(");
+        for id in source.split("Finding::warning(").skip(1).map(|rest| rest.split('"').nth(1).unwrap()) {
+            assert!(page.contains(&format!("`{id}`")), "{id}");
+            found += 1;
+        }
+    }
+    assert!(found > 20);
+}
+
+#[test]
+fn completions_know_the_commands_in_every_shell() {
+    for shell in ["bash", "zsh", "fish", "powershell"] {
+        Home::new().ctx(&format!("completions {shell}")).ok().says("uninstall").says("dry-run");
+    }
+}

@@ -1,0 +1,171 @@
+//! Where and how a settings file is kept: links, modes, scopes and other folders.
+
+use std::fs;
+use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
+
+use crate::support::{HOOK, Home, SETTINGS, fixture};
+
+fn script_case() -> String {
+    fixture("settings/04-script-with-options.json")
+}
+
+fn mode(home: &Home, name: &str) -> u32 {
+    fs::metadata(home.path(name)).unwrap().mode() & 0o777
+}
+
+fn chmod(home: &Home, name: &str, mode: u32) {
+    fs::set_permissions(home.path(name), fs::Permissions::from_mode(mode)).unwrap();
+}
+
+#[test]
+fn a_file_that_ctx_created_is_private_and_goes_unless_something_was_added() {
+    let home = Home::new();
+    home.install("");
+    assert_eq!(mode(&home, SETTINGS), 0o600);
+    home.uninstall();
+    assert!(!home.path(".claude").exists());
+
+    home.install("");
+    home.replace(SETTINGS, "{\n", "{\n  \"model\": \"opus\",\n");
+    home.uninstall();
+    assert_eq!(home.read(SETTINGS), "{\n  \"model\": \"opus\"\n}\n");
+}
+
+#[test]
+fn links_stay_and_their_final_target_is_edited() {
+    let home = Home::new().with_file("dotfiles/real.json", &script_case());
+    fs::create_dir(home.path("dotfiles/claude")).unwrap();
+    symlink("dotfiles/claude", home.path(".claude")).unwrap();
+    symlink("real.json", home.path("dotfiles/hop.json")).unwrap();
+    symlink("../hop.json", home.path(SETTINGS)).unwrap();
+    home.install("");
+    assert!(home.read("dotfiles/real.json").contains("hook claude"));
+    home.uninstall();
+    assert_eq!(home.read("dotfiles/real.json"), script_case());
+    assert!([".claude", SETTINGS, "dotfiles/hop.json"].iter().all(|link| home.path(link).is_symlink()));
+    assert_eq!(home.files("dotfiles").len(), 3);
+}
+
+#[test]
+fn a_dangling_link_is_refused() {
+    let home = Home::new().with_file(".claude/other", "");
+    symlink("gone.json", home.path(SETTINGS)).unwrap();
+    let files = home.files("");
+    home.ctx("install --yes").fails().says("symlink");
+    home.uninstall();
+    assert_eq!(home.files(""), files);
+}
+
+#[test]
+fn a_read_only_file_gets_a_snippet_instead() {
+    let home = Home::with_settings(&script_case());
+    chmod(&home, SETTINGS, 0o444);
+    home.ctx("install --yes").fails().says("read-only").says("+    \"PostToolBatch\": [");
+    assert_eq!(home.read(SETTINGS), script_case());
+    chmod(&home, SETTINGS, 0o644);
+    home.install("");
+    chmod(&home, SETTINGS, 0o444);
+    home.install("").says("already installed");
+    home.ctx("uninstall --yes --purge").fails().says("-    \"PostToolBatch\": [");
+    assert!(home.path(".local/bin/ctx").exists());
+}
+
+#[test]
+fn mode_and_owner_are_kept() {
+    for wanted in [0o600, 0o664] {
+        let home = Home::with_settings(&script_case());
+        chmod(&home, SETTINGS, wanted);
+        // Only root can give a file away; for anyone else the owner is checked as it is.
+        let _ = std::os::unix::fs::chown(home.path(SETTINGS), Some(4321), Some(4321));
+        let access = || fs::metadata(home.path(SETTINGS)).map(|file| (file.mode(), file.uid(), file.gid())).unwrap();
+        let before = access();
+        home.install("");
+        assert_eq!(access(), before);
+        home.uninstall();
+        assert_eq!(access(), before);
+    }
+}
+
+#[test]
+fn claude_config_dir_is_the_only_folder_touched() {
+    let home = Home::with_settings("{}").with_file("work/settings.json", &script_case());
+    home.install("");
+    let (usual, work) = (home.files(".claude"), home.path("work"));
+    let home = home.with_variable("CLAUDE_CONFIG_DIR", work.to_str().unwrap());
+    home.install("");
+    assert!(home.read("work/settings.json").contains("hook claude") && home.path("work/skills/ctx").exists());
+    home.ctx("uninstall --yes --purge").ok().says("Nothing is purged");
+    assert_eq!((home.read("work/settings.json"), home.files(".claude")), (script_case(), usual));
+}
+
+#[test]
+fn other_encodings_and_oversized_files_are_refused_by_name() {
+    let utf16: Vec<u8> = "\u{feff}{}".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let deep = format!("{{\"a\":{}{}}}", "[".repeat(128), "]".repeat(128));
+    for (bytes, cause) in [
+        (utf16, "UTF-16"),
+        (b"{\"a\":\"\xe9\"}".to_vec(), "not UTF-8"),
+        (vec![b' '; (16 << 20) + 1], "16 MiB"),
+        (deep.into(), "128 levels"),
+    ] {
+        let home = Home::new();
+        home.write(SETTINGS, &bytes);
+        let files = home.files("");
+        home.ctx("install --yes").fails().says(cause).says("hint:");
+        home.ctx("uninstall --yes").fails();
+        assert_eq!(home.files(""), files);
+    }
+}
+
+#[test]
+fn a_projects_own_line_is_left_and_local_scope_chains_it() {
+    let project = r#"{"statusLine": {"type": "command", "command": "echo team"}}"#;
+    let home = Home::with_settings(&script_case()).with_file("project/.claude/settings.json", project);
+    home.install("");
+    home.complains_of("statusline-shadowed");
+    home.install("--scope local");
+    assert!(!home.complaints().contains(&"statusline-shadowed".to_owned()));
+    let local = home.json("project/.claude/settings.local.json");
+    assert_eq!(home.shell("sh", local["statusLine"]["command"].as_str().unwrap(), "{}").stdout, "team\n");
+
+    home.replace("project/.claude/settings.local.json", "{\n", "{\n  \"model\": \"opus\",\n");
+    home.uninstall();
+    assert_eq!(home.read("project/.claude/settings.local.json"), "{\n  \"model\": \"opus\"\n}\n");
+    assert_eq!((home.read("project/.claude/settings.json"), home.read(SETTINGS)), (project.to_owned(), script_case()));
+}
+
+#[test]
+fn a_committed_file_gets_hooks_only_and_they_are_harmless_without_ctx() {
+    let home = Home::new();
+    home.install("--scope project");
+    let settings = home.json("project/.claude/settings.json");
+    assert_eq!(settings.as_object().unwrap().keys().collect::<Vec<_>>(), ["hooks"]);
+    assert_eq!(settings["hooks"]["Stop"][0]["hooks"][0]["command"], HOOK);
+    assert!(!home.path(".claude").exists());
+    Home::new().shell("sh", HOOK, "{}").is_silent();
+
+    // Uninstall finds it from any folder.
+    crate::support::run(home.command(crate::support::CTX).args(["uninstall", "--yes"]).current_dir(home.path("")), "")
+        .ok();
+    assert!(!home.path("project/.claude").exists());
+}
+
+#[test]
+fn project_scope_in_the_home_folder_is_refused() {
+    let home = Home::with_settings("{}");
+    let mut install = home.command(crate::support::CTX);
+    crate::support::run(install.args(["install", "--yes", "--scope", "project"]).current_dir(home.path("")), "")
+        .fails()
+        .says("user settings");
+}
+
+#[test]
+fn a_synced_file_works_and_is_reverted_on_a_machine_without_ctx() {
+    let first = Home::with_settings(&script_case());
+    first.install("--checkpoint --concise");
+    let second = Home::with_settings(&first.read(SETTINGS));
+    second.write_program("bin/footer.sh", "echo footer");
+    assert_eq!(second.shell("sh", &second.status_line(), "{}").ok().stdout, "footer\n");
+    second.uninstall();
+    assert_eq!(second.read(SETTINGS), script_case());
+}

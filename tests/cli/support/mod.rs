@@ -1,0 +1,239 @@
+// Windows runs only some of the tests that use these helpers.
+#![cfg_attr(not(unix), allow(dead_code))]
+
+mod conversation;
+#[cfg(unix)]
+pub mod terminal;
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+pub use conversation::{Conversation, percent, response};
+use serde_json::Value;
+
+pub const CTX: &str = env!("CARGO_BIN_EXE_ctx");
+pub const SETTINGS: &str = ".claude/settings.json";
+pub const CONFIG: &str = "ctx/config.toml";
+pub const HOOK: &str = r#""$HOME/.local/bin/ctx" hook claude 2>/dev/null || true"#;
+
+pub fn fixture(name: &str) -> String {
+    fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name)).unwrap()
+}
+
+pub fn payload(name: &str) -> Value {
+    serde_json::from_str(&fixture(&format!("{name}.json"))).unwrap()
+}
+
+/// Lays `extra`'s members over `base`'s.
+pub fn merged(mut base: Value, extra: Value) -> Value {
+    base.as_object_mut().unwrap().extend(extra.as_object().unwrap().clone());
+    base
+}
+
+pub fn wait_until(what: &str, mut is_done: impl FnMut() -> bool) {
+    let started = Instant::now();
+    while !is_done() {
+        assert!(started.elapsed() < Duration::from_secs(30), "never happened: {what}");
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
+
+#[derive(Debug)]
+pub struct Output {
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Output {
+    #[track_caller]
+    pub fn ok(self) -> Self {
+        assert_eq!(self.code, Some(0), "{self:?}");
+        self
+    }
+
+    #[track_caller]
+    pub fn fails(self) -> Self {
+        assert_eq!(self.code, Some(1), "{self:?}");
+        self
+    }
+
+    #[track_caller]
+    pub fn says(self, text: &str) -> Self {
+        assert!(
+            self.stdout.contains(text) || self.stderr.contains(text),
+            "no {text:?} in\n{}{}",
+            self.stdout,
+            self.stderr
+        );
+        self
+    }
+
+    #[track_caller]
+    pub fn is_silent(&self) {
+        assert_eq!((self.code, &*self.stdout, &*self.stderr), (Some(0), "", ""));
+    }
+
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap_or_else(|_| panic!("not JSON: {self:?}"))
+    }
+
+    /// What a hook told the model; empty if it was silent.
+    #[track_caller]
+    pub fn told(self) -> String {
+        assert_eq!((self.code, &*self.stderr), (Some(0), ""));
+        if self.stdout.is_empty() {
+            String::new()
+        } else {
+            self.json()["hookSpecificOutput"]["additionalContext"].as_str().unwrap().to_owned()
+        }
+    }
+}
+
+pub fn run(command: &mut Command, input: impl AsRef<[u8]>) -> Output {
+    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let (mut stdin, input) = (child.stdin.take().unwrap(), input.as_ref());
+    let output = std::thread::scope(|scope| {
+        scope.spawn(move || stdin.write_all(input));
+        child.wait_with_output().unwrap()
+    });
+    let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
+    Output { code: output.status.code(), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+}
+
+/// A scratch home, with a space and a non-ASCII letter in its name, and a project folder in it.
+pub struct Home {
+    _scratch: tempfile::TempDir,
+    root: PathBuf,
+    variables: Vec<(String, String)>,
+}
+
+impl Home {
+    pub fn new() -> Self {
+        let scratch = tempfile::tempdir().unwrap();
+        let base = if cfg!(unix) { scratch.path().canonicalize().unwrap() } else { scratch.path().to_owned() };
+        let root = base.join("zoë's home");
+        fs::create_dir_all(root.join("project")).unwrap();
+        Self { _scratch: scratch, root, variables: Vec::new() }
+    }
+
+    pub fn with_settings(text: &str) -> Self {
+        Self::new().with_file(SETTINGS, text)
+    }
+
+    pub fn with_file(self, name: &str, text: &str) -> Self {
+        self.write(name, text);
+        self
+    }
+
+    pub fn with_variable(mut self, name: &str, value: &str) -> Self {
+        self.variables.push((name.into(), value.into()));
+        self
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.root.join(name)
+    }
+
+    pub fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), bytes).unwrap();
+    }
+
+    #[track_caller]
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    #[track_caller]
+    pub fn replace(&self, name: &str, from: &str, to: &str) {
+        assert!(self.read(name).contains(from));
+        self.write(name, self.read(name).replacen(from, to, 1));
+    }
+
+    pub fn json(&self, name: &str) -> Value {
+        ctx::settings::Document::parse(&self.read(name)).unwrap().get("").unwrap().clone()
+    }
+
+    pub fn status_line(&self) -> String {
+        self.json(SETTINGS)["statusLine"]["command"].as_str().unwrap().to_owned()
+    }
+
+    /// Every file below `folder`, with its size and time.
+    pub fn files(&self, folder: &str) -> BTreeMap<PathBuf, (u64, std::time::SystemTime)> {
+        let (mut files, mut open) = (BTreeMap::new(), vec![self.path(folder)]);
+        while let Some(folder) = open.pop() {
+            for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+                let file = entry.metadata().unwrap();
+                if file.is_dir() {
+                    open.push(entry.path());
+                } else {
+                    files.insert(entry.path(), (file.len(), file.modified().unwrap()));
+                }
+            }
+        }
+        files
+    }
+
+    pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command.env_clear().current_dir(self.path("project"));
+        command.env("HOME", &self.root).env("USERPROFILE", &self.root).env("CTX_HOME", self.path("ctx"));
+        // Only the scratch home's own programs and the system's: a host installed on this machine must not be found.
+        command.env("PATH", std::env::join_paths([self.path("bin"), "/usr/bin".into(), "/bin".into()]).unwrap());
+        command.envs(self.variables.iter().cloned());
+        command
+    }
+
+    /// Runs `ctx` with the space-separated `arguments`.
+    pub fn ctx(&self, arguments: &str) -> Output {
+        self.feed(arguments, "")
+    }
+
+    pub fn feed(&self, arguments: &str, input: impl AsRef<[u8]>) -> Output {
+        run(self.command(CTX).args(arguments.split_whitespace()), input)
+    }
+
+    pub fn shell(&self, shell: &str, script: &str, input: &str) -> Output {
+        run(self.command(shell).args(["-c", script]), input)
+    }
+
+    #[track_caller]
+    pub fn install(&self, flags: &str) -> Output {
+        self.ctx(&format!("install --yes --host claude {flags}")).ok()
+    }
+
+    #[track_caller]
+    pub fn uninstall(&self) -> Output {
+        self.ctx("uninstall --yes").ok()
+    }
+
+    /// The ids of doctor's warnings and problems.
+    pub fn complaints(&self) -> Vec<String> {
+        let report = self.ctx("doctor --json").json();
+        let findings = report["findings"].as_array().unwrap().iter().filter(|finding| finding["severity"] != "ok");
+        findings.map(|finding| finding["id"].as_str().unwrap().to_owned()).collect()
+    }
+
+    #[track_caller]
+    pub fn complains_of(&self, id: &str) {
+        assert!(self.complaints().contains(&id.to_owned()), "no {id} in\n{}", self.ctx("doctor").stdout);
+    }
+
+    #[cfg(unix)]
+    pub fn write_program(&self, name: &str, script: &str) {
+        // Written by a child, so that no thread of this process holds it open when it is run.
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        let mut write = self.command("sh");
+        run(
+            write.args(["-c", "cat >\"$0\" && chmod +x \"$0\""]).arg(self.path(name)),
+            format!("#!/bin/sh\n{script}\n"),
+        )
+        .ok();
+    }
+}
