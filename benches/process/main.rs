@@ -1,0 +1,23 @@
+//! Times whole processes side by side, in interleaved rounds. Run it through `scripts/bench`.
+//!
+//! usage: process PEERS_FOLDER NODE LABEL=BINARY...
+
+#[cfg(unix)]
+mod cases;
+#[cfg(unix)]
+mod timing;
+
+fn main() {
+    let arguments: Vec<_> = std::env::args().skip(1).collect();
+    match arguments.as_slice() {
+        #[cfg(unix)]
+        [peers, node, builds @ ..] if !builds.is_empty() => {
+            cases::run(
+                peers.as_ref(),
+                node,
+                &builds.iter().filter_map(|build| build.split_once('=')).collect::<Vec<_>>(),
+            );
+        }
+        _ => println!("run scripts/bench, on Linux"),
+    }
+}
