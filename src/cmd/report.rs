@@ -67,10 +67,8 @@ fn describe(title: &str, tally: &Tally, width: usize) {
         count(tally.compactions, "compaction")
     ));
     let heading = |text: &str| ui::say(format!("\n{}", style(text).bold()));
-    if !tally.steps.is_empty() {
-        heading("Context, in tokens, over the conversation");
-        chart(&tally.steps, width - 9).iter().for_each(ui::say);
-    }
+    heading("Context, in tokens, over the conversation");
+    chart(&tally.steps, width - 9).iter().for_each(ui::say);
     let mut tools: Vec<_> = tally.tools.iter().collect();
     tools.sort_by_key(|(_, cost)| std::cmp::Reverse(cost.tokens));
     if !tools.is_empty() {

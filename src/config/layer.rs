@@ -115,6 +115,9 @@ fn check_thresholds(value: &Value) -> Result<()> {
     const SHAPE: &str = "each [[thresholds]] table needs `at` (\"80%\" or \"150k\") and `message`";
     let thresholds =
         Vec::<Threshold>::deserialize(value).map_err(|error| hinted(format!("thresholds: {error}"), SHAPE))?;
+    if thresholds.iter().any(|threshold| threshold.message.trim().is_empty()) {
+        return Err(hinted("thresholds: a message is empty", SHAPE));
+    }
     if thresholds.len() > MAX_THRESHOLDS {
         return Err(hinted(format!("more thresholds than the limit of {MAX_THRESHOLDS}"), "remove some"));
     }

@@ -10,6 +10,7 @@ use crate::setup::entries::{self, Line, Patched, Wanted};
 use crate::setup::receipt::Receipt;
 use crate::setup::{Target, peers};
 use crate::shell::{self, StatusLine};
+use crate::text::printable;
 
 pub fn mentions_ctx(document: &Document) -> bool {
     wiring::handlers(document).iter().any(Handler::calls_ctx)
@@ -41,11 +42,10 @@ pub fn check(
     let has_plugin_hooks = profile.has_extras && plugins.supplies_hooks();
     let mut findings = Vec::new();
 
-    // People who wire it by hand may use the per-tool event.
-    let is_covered = |event: &str| count(event) > 0 || (event == "PostToolBatch" && count("PostToolUse") > 0);
-    let missing: Vec<_> = profile.events.iter().copied().filter(|event| !is_covered(event)).collect();
+    let uncovered = profile.needs.iter().filter(|events| events.iter().all(|event| count(event) == 0));
+    let missing: Vec<_> = uncovered.map(|events| events[0]).collect();
     let doubled: Vec<_> =
-        profile.events.iter().chain(&["PostToolUse"]).copied().filter(|event| count(event) > 1).collect();
+        ours.iter().map(|handler| printable(handler.event)).filter(|event| count(event) > 1).collect();
     findings.push(match &line {
         _ if has_plugin_hooks && ours.is_empty() => Finding::ok("hooks", "the marketplace plugin supplies the hooks"),
         _ if has_plugin_hooks && target.scope != Scope::Project => {
@@ -69,7 +69,7 @@ pub fn check(
         locate(program, dirs).is_some_and(|found| !found.is_some_and(|path| crate::platform::is_executable(&path)))
     };
     if let Some(program) = programs.iter().find(is_gone) {
-        let message = format!("{shown} points at {}, where there is no binary", crate::text::printable(program));
+        let message = format!("{shown} points at {}, where there is no binary", printable(program));
         findings.push(Finding::problem("binary-missing", message, &fix));
     }
     if programs.first().is_some_and(|program| is_outdated(target, document, program, dirs)) {

@@ -32,5 +32,6 @@ pub fn tally(path: &Path, mut progress: impl FnMut(u64, u64)) -> Result<(&'stati
     transcript.read_lines(0, read_line).with_context(failed)?;
     let hint =
         "give a .jsonl transcript of Claude Code, Codex CLI or Gemini CLI, in UTF-8 with one JSON object on each line";
-    Ok((owner.ok_or_else(|| hinted(format!("{} holds no conversation", path.display()), hint))?, tally))
+    let unreadable = || hinted(format!("{} holds no model response that ctx can read", path.display()), hint);
+    Ok((owner.filter(|_| !tally.steps.is_empty()).ok_or_else(unreadable)?, tally))
 }

@@ -58,6 +58,8 @@ pub struct Profile {
     pub session_variable: &'static str,
     /// The events that ctx's hook is installed on.
     pub events: &'static [&'static str],
+    /// What notices cannot do without: a hook on one event of each set.
+    pub needs: &'static [&'static [&'static str]],
     /// Five seconds, in the host's unit.
     pub timeout: u32,
     /// Whether its hook entries take a `name`.

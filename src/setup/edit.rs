@@ -149,7 +149,7 @@ impl Edit {
     }
 
     fn by_hand(&self) -> String {
-        format!("make this change where the file is managed:\n{}", self.diff().join("\n"))
+        format!("make this change where the file is managed, then run the command again:\n{}", self.diff().join("\n"))
     }
 }
 

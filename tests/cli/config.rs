@@ -42,6 +42,7 @@ fn a_wrong_key_or_value_is_refused_with_the_nearest_right_one() {
 fn with_a_broken_file_hooks_use_the_defaults_and_people_are_told() {
     for (broken, cause) in [
         ("[notices]\ncadence = off", "line 2, column 11"),
+        ("[[thresholds]]\nat = \"80%\"\nmessage = \"\"", "is empty"),
         ("[notice]\ncadence = \"off\"", "notices.cadence"),
         ("[[thresholds]]\nat = 80\nmessage = \"x\"", "\"80%\""),
         ("[[thresholds]]\nat = \"80%\"\nmessage = \"{precent}\"", "{percent}"),

@@ -93,6 +93,13 @@ fn another_tools_wrapper_is_shown_and_comes_off_only_when_asked() {
 }
 
 #[test]
+fn hand_made_wiring_counts_as_installed() {
+    let home = healthy();
+    home.write(SETTINGS, crate::support::fixture("settings/20-already-installed.json"));
+    home.ctx("doctor").ok().says("entries-outdated");
+}
+
+#[test]
 fn the_output_is_safe_to_paste() {
     let home = with_line("TOKEN=s3cret gone-program --key=s3cret 's3cret' \x1b[2J")
         .with_variable("ANTHROPIC_API_KEY", "s3cret");

@@ -64,6 +64,11 @@ fn the_dearest_results_and_ctxs_own_cost_are_named() {
 #[test]
 fn a_file_that_is_no_transcript_is_refused() {
     let home = Home::new().with_file("project/notes.txt", "hello\n");
-    home.ctx("report notes.txt").fails().says("holds no conversation");
+    home.ctx("report notes.txt").fails().says("holds no model response");
+    home.write(
+        "project/t.jsonl",
+        fixture("claude/compaction.jsonl").replace("\"input_tokens\":10", "\"input_tokens\":\"10\""),
+    );
+    home.ctx("report t.jsonl").fails().says("holds no model response");
     home.ctx("report missing.jsonl").fails().says("could not read missing.jsonl");
 }

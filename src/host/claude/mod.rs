@@ -30,6 +30,7 @@ const PROFILE: Profile = Profile {
     session_variable: "CLAUDE_CODE_SESSION_ID",
     // Stop says nothing to the model. It is where a turn without tools reveals the window.
     events: &["SessionStart", "UserPromptSubmit", "PostToolBatch", "Stop"],
+    needs: &[&["SessionStart"], &["UserPromptSubmit"], &["PostToolBatch", "PostToolUse"]],
     timeout: 5,
     names_hooks: false,
     allows_comments: false,

@@ -22,6 +22,7 @@ const PROFILE: Profile = Profile {
     title: "Codex CLI",
     session_variable: "CODEX_THREAD_ID",
     events: &["SessionStart", "UserPromptSubmit", "PostToolUse"],
+    needs: &[&["SessionStart"], &["UserPromptSubmit"], &["PostToolUse"]],
     timeout: 5,
     names_hooks: false,
     allows_comments: false,

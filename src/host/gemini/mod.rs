@@ -24,6 +24,7 @@ const PROFILE: Profile = Profile {
     title: "Gemini CLI",
     session_variable: "GEMINI_SESSION_ID",
     events: &["BeforeAgent", "AfterTool"],
+    needs: &[&["BeforeAgent"], &["AfterTool"]],
     timeout: 5000,
     names_hooks: true,
     allows_comments: true,
