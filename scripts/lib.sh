@@ -1,0 +1,48 @@
+# shellcheck shell=sh
+# Shared by the scripts that run real hosts. Source it from the repository's root.
+
+CLAUDE_VERSION=2.1.358
+
+cache=${CTX_E2E_CACHE:-target/e2e}
+mkdir -p "$cache"
+cache=$(cd "$cache" && pwd -P)
+
+# need PROGRAM...
+need() {
+    for program in "$@"; do
+        command -v "$program" >/dev/null || {
+            echo "error: $program is not on PATH" >&2
+            exit 1
+        }
+    done
+}
+
+# from_npm NAME PACKAGE VERSION: installs the package in the cache unless it is there, and prints its folder.
+from_npm() {
+    prefix=$cache/$1-$3
+    if [ ! -d "$prefix" ]; then
+        # An interrupted install must not pass for a finished one.
+        partial=$(mktemp -d "$prefix.XXXXXX") &&
+            npm install --prefix "$partial" --ignore-scripts --no-audit --no-fund "$2@$3" >&2 &&
+            mv "$partial" "$prefix" || return
+    fi
+    echo "$prefix"
+}
+
+# claude_program [VERSION]: prints the path of that Claude Code's executable.
+claude_program() {
+    prefix=$(from_npm claude @anthropic-ai/claude-code "${1:-$CLAUDE_VERSION}") || return
+    echo "$prefix/node_modules/@anthropic-ai/claude-code-linux-$(node -p process.arch)/claude"
+}
+
+# isolated HOME [NAME=VALUE]... COMMAND...: runs the command with only these variables and no network but loopback.
+# Whatever it leaves running ends with its PID namespace.
+isolated() {
+    home=$1
+    shift
+    [ "$(id -u)" = 0 ] && user= || user=--map-root-user
+    # The shell stays as process 1, to reap orphans.
+    PATH=$PATH:/usr/sbin:/sbin unshare $user --net --pid --fork --kill-child --mount-proc \
+        sh -c 'ip link set lo up && "$@"; exit' sh \
+        env -i HOME="$home" PATH=/usr/bin:/bin LANG=C.UTF-8 "$@" </dev/null
+}

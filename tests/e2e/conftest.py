@@ -1,0 +1,52 @@
+import os
+import socket
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness.claude import Claude  # noqa: E402
+from harness.codex import Codex  # noqa: E402
+from harness.gemini import Gemini  # noqa: E402
+from harness.home import Home  # noqa: E402
+
+
+def pytest_sessionstart():
+    if "E2E_CTX" not in os.environ or [name for _, name in socket.if_nameindex()] != ["lo"]:
+        pytest.exit("these tests start real agents: run them with scripts/e2e, which isolates them", returncode=2)
+
+
+@pytest.fixture
+def home(tmp_path):
+    home = Home(tmp_path)
+    yield home
+    home.close()
+
+
+@pytest.fixture
+def claude(home):
+    """Claude Code without ctx."""
+    host = Claude(home)
+    yield host
+    host.api.close()
+
+
+@pytest.fixture(params=["hooks", "module"])
+def installed(request, claude):
+    """Claude Code with ctx: once with the hooks alone, and once with the plugin's module too."""
+    claude.install(*(["--no-plugin"] if request.param == "hooks" else []))
+    return claude
+
+
+@pytest.fixture
+def codex(home):
+    host = Codex(home)
+    yield host
+    host.api.close()
+
+
+@pytest.fixture
+def gemini(home):
+    host = Gemini(home)
+    yield host
+    host.api.close()
