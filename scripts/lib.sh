@@ -42,7 +42,7 @@ isolated() {
     shift
     [ "$(id -u)" = 0 ] && user= || user=--map-root-user
     # The shell stays as process 1, to reap orphans.
-    PATH=$PATH:/usr/sbin:/sbin unshare $user --net --pid --fork --kill-child --mount-proc \
+    PATH=$PATH:/usr/sbin:/sbin unshare ${user:+"$user"} --net --pid --fork --kill-child --mount-proc \
         sh -c 'ip link set lo up && "$@"; exit' sh \
         env -i HOME="$home" PATH=/usr/bin:/bin LANG=C.UTF-8 "$@" </dev/null
 }

@@ -51,9 +51,10 @@ def test_the_permission_covers_the_notes_and_nothing_else(checkpointing, home):
     assert not any(path.exists() for path in elsewhere)
 
 
-def test_notes_can_be_written_after_the_agent_changes_folder(checkpointing, home):
+@pytest.mark.parametrize("scope", ["user", "project", "local"])
+def test_notes_can_be_written_after_the_agent_changes_folder(checkpointing, home, scope):
     (home.project / "src").mkdir()
-    checkpointing.install("--checkpoint")
+    checkpointing.install("--checkpoint", "--scope", scope)
     requests = checkpointing.ask(call("cd src"), call("pwd", size=120_000), lambda asked: write(notes_file(asked)))
     assert "project/src" in requests[2].new_text
     assert "created successfully" in requests[3].new_text

@@ -47,6 +47,7 @@ def test_a_model_switch_moves_the_limit(installed):
     conversation = installed.open()
     conversation.ask(call(), Reply(size=100_000))
     conversation.switch_model(OPUS, shown_as="Opus 5.6")
+    conversation.terminal.wait_until(lambda: re.search(r"Opus 5\.6.*│", conversation.terminal.screen()), "a tick")
     first, second, _ = conversation.ask(call(size=OPUS_LIMIT - 1000), call(size=OPUS_LIMIT + 1000))
     assert first.body["model"] == OPUS and len(installed.api.after_compaction) == 1
     assert_true_or_tokens(first, OPUS_LIMIT)

@@ -76,7 +76,7 @@ def approach(claude, case, *then):
     claude.home.configure("notices.cadence", "every")
     seen = {}
 
-    def look(request):
+    def look(_):
         seen.update(claude.home.status())
         return then[0]
 

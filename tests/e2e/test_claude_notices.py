@@ -1,5 +1,6 @@
 """What the model is told in Claude Code."""
 
+import json
 import re
 from itertools import pairwise
 
@@ -20,12 +21,10 @@ def test_the_first_request_has_the_guidelines_and_no_figure(installed):
 def test_every_notice_is_within_a_point_of_the_truth(installed, home, model, limit):
     home.configure("notices.cadence", "every")
     lines = [10, 3000, 1, 5000, 800, 4000, 4000, 20, 2500, 100, 5500, 1200]
-    requests = installed.ask(*(quick_call(f"seq {count}") for count in lines), model=model)
-    # A quick first call can end before the transcript has any response.
-    judged = requests[1:] if requests[1].notices else requests[2:]
-    for request in judged:
+    requests = installed.ask(call(), *(quick_call(f"seq {count}") for count in lines), model=model)
+    for request in requests[1:]:
         assert_true(request, limit)
-    print("errors in points:", [round(error(request, limit), 2) for request in judged])
+    print("errors in points:", [round(error(request, limit), 2) for request in requests[1:]])
 
 
 def test_a_batch_gets_one_brief_notice(installed):
@@ -85,6 +84,19 @@ def test_a_subagent_gets_its_own_figure_and_leaves_the_parents_alone(installed, 
     assert (status["used_percentage"], [agent["used_percentage"] for agent in status["subagents"]]) == (75, [54])
 
 
+def test_a_background_subagent_and_its_parent_each_get_their_own_figure(installed, home):
+    home.configure("notices.cadence", "every")
+    done = home.root / "done"
+    installed.api.script(call(size=33_400), call(f"touch {done}"), lane="subagent")
+    wait = call(f"until [ -e {done} ]; do sleep 0.05; done", size=125_000)
+    conversation = installed.open()
+    parent = conversation.ask(call(size=100_000), delegate(run_in_background=True), wait)
+    conversation.terminal.wait_until(lambda: len(installed.api.lane("subagent")) == 3, "the subagent to finish")
+    for request in [*installed.api.lane("subagent")[1:], *parent[1:4]]:
+        assert request.notices
+        assert all(abs(it.percent - 100 * request.tokens / SONNET_LIMIT) <= 1 for it in request.notices), request
+
+
 def test_a_subagent_on_another_model_is_measured_against_that_models_limit(installed):
     installed.api.script(call(size=100_000), lane="subagent")
     installed.ask(call(size=60_000), delegate(model="opus"))
@@ -138,6 +150,18 @@ def test_ctx_disable_silences_one_run(installed, home):
     assert_silent(installed.ask(call(size=90_000)))
     del home.env["CTX_DISABLE"]
     assert installed.ask(call(size=90_000))[1].notice
+
+
+def test_a_project_can_turn_notices_off(installed, home):
+    home.ctx("config", "set", "notices.cadence", "off", "--project")
+    assert_silent(installed.ask(call(size=90_000)))
+
+
+def test_the_report_has_each_response_as_the_api_billed_it(claude, home):
+    claude.install()
+    requests = claude.ask(call("seq 2000"), call(size=168_000), call())
+    steps = json.loads(home.ctx("report", "--json"))["steps"]
+    assert [step["tokens"] for step in steps] == [request.billed for request in requests]
 
 
 def test_status_run_by_the_agent_is_its_own_conversation(claude):

@@ -17,7 +17,10 @@ def with_skills(request, claude, home):
     """The plugin, with ctx not on PATH and no permissions granted."""
     claude.set_up(permissions={"defaultMode": "default"})
     home.env["PATH"] = home.env["PATH"].partition(":")[2]
-    claude.install() if request.param == "folder" else claude.install_from_marketplace()
+    if request.param == "folder":
+        claude.install()
+    else:
+        claude.install_from_marketplace()
     return claude
 
 

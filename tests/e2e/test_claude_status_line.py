@@ -1,5 +1,6 @@
 """The user's own status line, and ctx's bar."""
 
+import os
 import re
 
 from harness.api import Reply
@@ -34,7 +35,7 @@ def test_the_bar_shows_the_figure_that_the_model_was_told(installed, home):
 def test_the_weekly_worker_without_a_subscription_calls_no_model_and_no_hook(claude, home):
     claude.install("--model-weekly")
     runs = home.root / "workers"
-    home.link("real-claude", (home.root / "bin/claude").resolve())
+    home.link("real-claude", os.environ["E2E_CLAUDE"])
     home.add_script(
         "claude",
         f"""[ "$1" = -p ] || exec real-claude "$@"

@@ -80,7 +80,7 @@ def test_the_hosts_own_reminder_is_not_repeated(codex, home):
     home.configure("notices.cadence", "every")
     _, far, near = codex.ask(script(size=200_000), script(size=240_000), model=CODE_MODE_MODEL)
     assert_true(far, LIMIT)
-    assert "tokens left" in near.new_text and near.notices == []
+    assert "<context_window_reminder>" in near.new_text and near.notices == []
 
 
 def test_checkpoint_notes_come_back_after_compaction(codex):

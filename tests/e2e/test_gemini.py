@@ -36,6 +36,26 @@ def test_the_figure_is_true_before_and_after_a_compression(gemini, model, limit)
     assert_true(second, limit)
 
 
+def test_the_prompt_after_a_manual_compression_gets_no_stale_figure(gemini):
+    def ask(reply):
+        gemini.api.script(reply)
+        count = len(gemini.api.main)
+        terminal.submit(f"Prompt {count}.")
+        terminal.wait_until(lambda: len(gemini.api.main) > count, "a request")
+        terminal.wait_for(gemini.api.last.mark)
+        terminal.wait_until(lambda: "esc to cancel" not in terminal.screen(), "the host to be idle")
+        return gemini.api.last
+
+    gemini.install()
+    terminal = gemini.open()
+    ask(Reply(size=130_000))
+    assert_true(ask(Reply(size=200_000)), LIMIT)
+    terminal.submit("/compress")
+    terminal.wait_for("compressed")
+    assert ask(Reply()).notices == []
+    assert_true(ask(Reply()), LIMIT)
+
+
 def test_a_one_prompt_run_is_told_the_truth_past_the_threshold(gemini):
     gemini.install()
     _, near, past = gemini.ask(call(size=LIMIT - 30_000), call(size=LIMIT + 100_000))
@@ -52,7 +72,7 @@ def test_checkpoint_notes_come_back_after_compression(gemini):
     notes = "Goal: port the parser."
     gemini.install("--checkpoint")
     gemini.ask(call("seq 5000"), call(size=380_000), save, Reply(size=LIMIT + 1000))
-    gemini.ask(call(), resume=True)
+    gemini.ask(call(), call(), resume=True)
     assert notes in gemini.api.after_compaction[-1].new_text.partition("Your notes from before the compaction")[2]
 
 
@@ -67,11 +87,15 @@ def test_a_subagent_never_gets_the_parents_figure(gemini, home):
     assert_true(after, LIMIT)
 
 
-def test_status_and_report_run_by_the_agent_are_its_own_conversation(gemini):
+def test_status_and_report_run_by_the_agent_are_its_own_conversation(gemini, claude):
+    def after_another_host_has_run(request):
+        claude.ask(Reply(size=30_000))
+        return call(status)(request)
+
     gemini.install()
-    # In another folder there is no newest conversation to fall back on.
-    status = "cd / && ctx status --format 'On {host} at {used_percentage}%' && ctx report --json"
-    *_, last = gemini.ask(call(size=262_144), call(status))
+    claude.install()
+    status = "mkdir src && cd src && ctx status --format 'On {host} at {used_percentage}%' && ctx report --json"
+    *_, last = gemini.ask(call(size=262_144), after_another_host_has_run)
     assert "On gemini at 50%" in last.new_text and "262144" in last.new_text
 
 

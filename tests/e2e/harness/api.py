@@ -124,7 +124,7 @@ class Api(ThreadingHTTPServer):
 
     @property
     def after_compaction(self):
-        """The main agent's requests since the one compaction."""
+        """The main agent's requests since the latest compaction."""
         assert self.lane("compaction"), f"the host did not compact: {self.requests}"
         return [request for request in self.main if request.number > self.lane("compaction")[-1].number]
 

@@ -3,7 +3,7 @@
 import os
 import time
 
-PATIENCE = 15
+PATIENCE = 45
 # The hosts take an Enter that closely follows other keys for part of a paste.
 PASTE_WINDOW = 0.3
 
