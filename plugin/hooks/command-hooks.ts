@@ -1,14 +1,17 @@
 // Runs ahead of ctx's command hooks, and adds the figures to their stdin.
 import type { EngineInterface, On } from "claude-code";
 import { start } from "./conversation";
-import { forgetResponse, forgetThreshold, gatherFigures } from "./figures";
+import { forgetModel, forgetResponse, forgetThreshold, gatherFigures } from "./figures";
 
 export function registerCommandHooks(on: On): void {
   on("classic.SessionStart", async ($, e, next) => {
     forgetThreshold();
     forgetResponse(e.agent_id);
     // Clearing, resuming and forking change the session id.
-    if (e.source !== "compact") await start($);
+    if (e.source !== "compact") {
+      forgetModel();
+      await start($);
+    }
     return next(e);
   });
 

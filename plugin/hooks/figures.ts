@@ -9,8 +9,11 @@ type Compaction = Pick<Figures, "threshold" | "auto_compact">;
 /** By subagent id; the main agent is `undefined`. */
 const latestResponses = new Map<string | undefined, Response>();
 let knownCompaction: { model: string; window: number; figures: Compaction } | undefined;
+/** The host settles its threshold at a model's first response, and reports a provisional one until then. */
+let current: { model: string; hasResponded: boolean } | undefined;
 
 export function recordResponse(agentId: string | undefined, result: TurnStepResult, effort?: Effort): void {
+  if (agentId === undefined && current !== undefined && result.usage !== null) current.hasResponded = true;
   const { usage, serverToolUses } = result;
   // When the API ran tools of its own, the usage covers several passes and is not the size of the context.
   if (usage === null || serverToolUses !== undefined) {
@@ -29,6 +32,10 @@ export function forgetThreshold(): void {
   knownCompaction = undefined;
 }
 
+export function forgetModel(): void {
+  current = undefined;
+}
+
 /** Never rejects. */
 export async function gatherFigures($: EngineInterface, agentId?: string): Promise<Figures | undefined> {
   if (!hasBinary()) return undefined;
@@ -41,6 +48,7 @@ async function mainAgentFigures($: EngineInterface): Promise<Figures> {
   const [{ context, cost, rateLimits }, model] = await Promise.all([$.session.usage(), $.session.model()]);
   const { tokens, window } = context;
   const response = latestResponses.get(undefined);
+  if (current?.model !== model) current = { model, hasResponded: false };
   return {
     tokens,
     window,
@@ -49,8 +57,7 @@ async function mainAgentFigures($: EngineInterface): Promise<Figures> {
     rate_limits: rateLimits.length > 0 ? rateLimits : undefined,
     // After a rewind the host's count belongs to an earlier response than the one recorded.
     ...(response?.tokens === tokens ? response : {}),
-    // The host settles its threshold at the first response, and reports a provisional one until then.
-    ...(tokens === undefined ? {} : await compactionFigures($, model, window)),
+    ...(tokens !== undefined && current.hasResponded ? await compactionFigures($, model, window) : {}),
   };
 }
 

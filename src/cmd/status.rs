@@ -19,7 +19,7 @@ pub fn find_conversation(store: &Store, session: Option<String>) -> Result<(Reco
     let hint = "ctx sees a conversation once its hook has run there; `ctx doctor` checks the setup";
     let session = match session.or_else(host::enclosing_session) {
         Some(session) => session,
-        None => snapshot::newest_in(store, &super::current_folder()?)
+        None => snapshot::newest_in(store, &super::current_folder()?, host::enclosing_host())
             .ok_or_else(|| hinted("ctx has seen no conversation in this folder", hint))?,
     };
     snapshot::find(store, &session).ok_or_else(|| hinted(format!("ctx has not seen the conversation {session}"), hint))

@@ -9,7 +9,7 @@ use crate::budget::{Budget, Tier};
 use crate::config::Config;
 use crate::env::Dirs;
 use crate::host::Host;
-use crate::host::claude::module::{Ask, Request};
+use crate::host::claude::module::{Ask, PLANNING, Request};
 use crate::host::claude::{self, Claude};
 use crate::state::{Record, Slot, Store};
 
@@ -47,7 +47,7 @@ pub fn answer(request: Request, dirs: &Dirs) -> Result<Value> {
                 .zip(measured)
                 .map(|(budget, tokens)| Budget { tokens: tokens.max(budget.tokens), ..budget });
             let mode = record.module.effort.unwrap_or(config.effort);
-            let is_planning = permission_mode.as_deref() == Some("plan");
+            let is_planning = permission_mode.as_deref() == Some(PLANNING);
             let level = mode.level(
                 own.as_str().unwrap_or_default(),
                 budget.and_then(|budget| budget.whole_percent()),

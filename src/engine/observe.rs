@@ -48,6 +48,10 @@ impl Observer<'_> {
         record.project.clone_from(&event.project);
         record.transcript.clone_from(&event.transcript);
         record.hooked_at_ms = self.now_ms;
+        // Some facts are only at the top of a transcript, which is still near when an agent starts.
+        if record.cursor == Cursor::default() && (event.agent.is_some() || matches!(event.kind, Kind::Start { .. })) {
+            record.cursor = Cursor::start();
+        }
     }
 
     fn count(&self, record: &mut Record, event: &Event) -> bool {
@@ -62,12 +66,14 @@ impl Observer<'_> {
                     Start::Fresh { launch } | Start::Resumed { launch } => {
                         self.host.note_launch(launch.as_deref(), &mut record.facts);
                         record.ledger.forget_observations();
+                        record.facts.reopened_at = size_of(record).filter(|_| matches!(how, Start::Resumed { .. }));
+                        record.facts.divisor = None;
                     }
                 }
                 is_news
             }
             Kind::Prompt { id, by_person, .. } => {
-                let is_news = record.handled.insert(at(*id, record.ledger.step().map_or(0, |step| step.input)));
+                let is_news = record.handled.insert(at(*id, size_of(record).unwrap_or(0)));
                 record.facts.prompts += u32::from(is_news && *by_person);
                 is_news
             }
@@ -91,7 +97,8 @@ impl Observer<'_> {
     pub fn read_transcript(&self, record: &mut Record) {
         let before = record.ledger.step().map(|step| step.id);
         // A transcript may not exist at all; one that did and is now unreadable leaves no figure.
-        if self.read_new_lines(record).is_err() && std::mem::take(&mut record.cursor) != Cursor::default() {
+        if self.read_new_lines(record).is_err() && record.cursor.has_moved() {
+            record.cursor = Cursor::default();
             record.ledger.skip();
         }
         if record.ledger.step().map(|step| step.id) != before {
@@ -129,21 +136,26 @@ impl Observer<'_> {
         if std::mem::replace(&mut record.tick_serial, tick.serial) == tick.serial {
             return;
         }
-        let size = record.ledger.step().map(|step| step.input);
         // The transcript shows a rewind only after the next prompt's hook has run.
-        if is_settled && size.is_some() && tick.fell_from == size && tick.input != Some(0) {
-            record.ledger.rewind(tick.input);
-            record.exact_tokens = None;
+        if let Some(step) = record.ledger.step().filter(|_| is_settled) {
+            let has_fallen = tick.fell_from == Some(step.input) && tick.input != Some(0);
+            let is_emptied =
+                tick.is_emptied && !step.adopted && [tick.input, tick.fell_from].contains(&Some(step.input));
+            if has_fallen || is_emptied {
+                record.ledger.rewind(tick.input.filter(|_| !is_emptied));
+                record.exact_tokens = None;
+            }
         }
         if let Some(model) = &tick.model {
-            record.facts.set_model(model, tick.window);
-            record.facts.divisor = tick.divisor;
+            note_model(record, model, tick.window, tick.input);
+            // Until its next response the host divides by the whole window, whatever it will use after.
+            record.facts.divisor = tick.divisor.filter(|_| tick.input != record.facts.reopened_at);
             record.facts.is_modern |= tick.is_modern;
         }
         if tick.at_ms.abs_diff(self.now_ms) > TICK_LIFE_MS {
             return;
         }
-        if let Some(input) = tick.input.filter(|input| *input > 0) {
+        if let Some(input) = tick.input.filter(|input| *input > 0 && !tick.is_emptied) {
             adopt(record, input, tick.output);
         }
         spend(record, tick.cost_usd, tick.duration_ms);
@@ -153,7 +165,7 @@ impl Observer<'_> {
     }
 
     fn read_size(&self, record: &mut Record, exact: &Exact, is_prompt: bool) {
-        let size = record.ledger.step().map(|step| step.input);
+        let size = size_of(record);
         // The host has no size, or a smaller one, only after a rewind.
         if is_prompt && exact.tokens < size {
             record.ledger.rewind(exact.tokens);
@@ -164,7 +176,7 @@ impl Observer<'_> {
 
     fn read_event(&self, record: &mut Record, event: &Event) {
         if let Some(model) = &event.model {
-            record.facts.set_model(model, event.window);
+            note_model(record, model, event.window, size_of(record));
         }
         record.facts.window = event.window.or(record.facts.window);
         record.facts.is_modern |= event.window.is_some();
@@ -194,6 +206,17 @@ impl Observer<'_> {
             record.ledger.forget_observations();
         }
         record.rule = rule;
+    }
+}
+
+/// The size of the latest request.
+fn size_of(record: &Record) -> Option<u64> {
+    record.ledger.step().map(|step| step.input)
+}
+
+fn note_model(record: &mut Record, model: &str, window: Option<u64>, size: Option<u64>) {
+    if record.facts.set_model(model, window) {
+        record.facts.reopened_at = size;
     }
 }
 

@@ -79,15 +79,22 @@ pub fn find(store: &Store, session: &str) -> Option<(Record, Option<Tick>)> {
     })
 }
 
-/// The id of the conversation that was last active in `folder`.
-pub fn newest_in(store: &Store, folder: &Path) -> Option<String> {
+/// The id of the conversation that was last active in `folder`, on `host` if one is given.
+pub fn newest_in(store: &Store, folder: &Path, host: Option<&dyn Host>) -> Option<String> {
     let folder = folder.canonicalize().ok()?;
-    let holds_folder = |project: &Path| project.canonicalize().is_ok_and(|project| folder.starts_with(project));
+    let fits = |name: &str, project: &Path| {
+        host.is_none_or(|host| host.profile().name == name)
+            && project.canonicalize().is_ok_and(|project| folder.starts_with(project))
+    };
     let hooked = store.records().into_iter().find_map(|(at, path)| {
-        state::read::<Record>(&path).filter(|record| holds_folder(&record.project)).map(|record| (at, record.session))
+        state::read::<Record>(&path)
+            .filter(|record| fits(&record.host, &record.project))
+            .map(|record| (at, record.session))
     });
     let ticked = store.ticks().into_iter().find_map(|(at, path)| {
-        state::read::<Tick>(&path).filter(|tick| holds_folder(&tick.project)).map(|tick| (at, tick.session))
+        state::read::<Tick>(&path)
+            .filter(|tick| fits(Claude.profile().name, &tick.project))
+            .map(|tick| (at, tick.session))
     });
     hooked.max(ticked).map(|(_, session)| session)
 }

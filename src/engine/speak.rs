@@ -103,7 +103,7 @@ impl Speaker<'_> {
                     && (is_due || cadence::has_moved(&budget, record.said.told))
                 {
                     record.said.told = Some(Told::from(&budget));
-                    let effort = self.effort(record);
+                    let effort = self.effort(record, &budget);
                     lines.push(if is_prompt {
                         notice::full(&budget, last_turn, effort.as_deref())
                     } else {
@@ -142,11 +142,15 @@ impl Speaker<'_> {
         crossed.iter().filter_map(|threshold| fill(&threshold.message)).collect()
     }
 
-    fn effort(&self, record: &Record) -> Option<String> {
+    fn effort(&self, record: &Record, budget: &Budget) -> Option<String> {
         let exact = self.event.exact.as_ref().filter(|_| record.agent.is_none())?;
-        // At a prompt the module's figure is that of the turn before.
-        let in_force = exact.effort.as_deref().filter(|_| matches!(self.event.kind, Kind::Tools { .. }));
-        record.module.effort.unwrap_or(self.config.effort).label(in_force)
+        let mode = record.module.effort.unwrap_or(self.config.effort);
+        // The notice travels in the next request, so the last one's level is named only if that keeps it.
+        let next = exact
+            .own_effort
+            .as_deref()
+            .map(|own| mode.level(own, budget.whole_percent(), exact.is_planning).unwrap_or(own));
+        mode.label(next.filter(|next| exact.effort.as_deref() == Some(next)))
     }
 
     fn cost(&self, record: &Record) -> Option<Line> {

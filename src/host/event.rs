@@ -73,7 +73,10 @@ pub struct Exact {
     pub threshold: Option<u64>,
     pub cost_usd: Option<f64>,
     pub quotas: Vec<Quota>,
+    /// The effort of the latest request, and the user's own level.
     pub effort: Option<String>,
+    pub own_effort: Option<String>,
+    pub is_planning: bool,
 }
 
 /// What is known about a conversation besides its size.
@@ -88,8 +91,11 @@ pub struct Facts {
     pub threshold: Option<u64>,
     /// The least and the most that the status line's percentage can be a share of.
     pub divisor: Option<(u64, u64)>,
-    /// A compaction window from the host's command line.
+    /// The size at the last resume or change of model. The host chooses its window anew at the next response.
+    pub reopened_at: Option<u64>,
+    /// A compaction window, and whether to compact at all, from the host's command line.
     pub window_flag: Option<u64>,
+    pub compaction_flag: Option<bool>,
     /// The host gives its model a reminder of its own near the limit.
     pub has_own_reminder: bool,
     pub prompts: u32,
@@ -97,15 +103,17 @@ pub struct Facts {
 }
 
 impl Facts {
-    /// What was learnt about one model does not hold for another.
-    pub fn set_model(&mut self, model: &str, window: Option<u64>) {
+    /// What was learnt about one model does not hold for another. Returns whether it is another.
+    pub fn set_model(&mut self, model: &str, window: Option<u64>) -> bool {
         let model = crate::text::clip(model, MAX_ID_BYTES);
         let window_differs = window.zip(self.window).is_some_and(|(new, old)| new != old);
-        if self.model.as_deref().is_some_and(|old| old != model) || window_differs {
+        let is_another = self.model.as_deref().is_some_and(|old| old != model) || window_differs;
+        if is_another {
             self.forget_model();
         }
         self.model = Some(model.to_owned());
         self.window = window.or(self.window);
+        is_another
     }
 
     pub fn forget_model(&mut self) {
@@ -131,6 +139,8 @@ pub(super) struct Payload<'a> {
     pub model: Option<&'a RawValue>,
     pub context_window: Option<&'a RawValue>,
     pub ctx: Option<&'a RawValue>,
+    pub effort: Option<&'a RawValue>,
+    pub permission_mode: Option<String>,
     pub tool_calls: Option<Vec<CallPayload<'a>>>,
     pub tool_name: Option<String>,
     pub tool_use_id: Option<String>,

@@ -30,7 +30,11 @@ pub fn named(name: &str) -> Option<&'static dyn Host> {
 
 /// The conversation that this process was started from, if any.
 pub fn enclosing_session() -> Option<String> {
-    ALL.into_iter().find_map(|host| crate::env::var(host.profile().session_variable))
+    ALL.into_iter().find_map(|host| crate::env::var(host.profile().session_variable?))
+}
+
+pub fn enclosing_host() -> Option<&'static dyn Host> {
+    ALL.into_iter().find(|host| crate::env::var(host.profile().marker_variable).is_some())
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
@@ -54,8 +58,9 @@ pub struct Profile {
     /// On the command line, in entries, and as the name of its program.
     pub name: &'static str,
     pub title: &'static str,
-    /// Holds the conversation's id in the processes that the host starts.
-    pub session_variable: &'static str,
+    /// A variable that the host sets for its agent's commands, and one that holds the conversation's id there.
+    pub marker_variable: &'static str,
+    pub session_variable: Option<&'static str>,
     /// The events that ctx's hook is installed on.
     pub events: &'static [&'static str],
     /// What notices cannot do without: a hook on one event of each set.

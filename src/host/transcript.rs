@@ -26,6 +26,17 @@ pub struct Cursor {
     seal: Id,
 }
 
+impl Cursor {
+    /// The top of the file. The default is no place at all, from which reading starts near the end.
+    pub fn start() -> Self {
+        Self { offset: 0, seal: Id::of([]) }
+    }
+
+    pub fn has_moved(self) -> bool {
+        self.offset > 0
+    }
+}
+
 pub struct Transcript {
     file: File,
     length: u64,
@@ -51,7 +62,7 @@ impl Transcript {
     /// The saved place if it still holds. Otherwise a place near the end, before a line that `is_anchor` accepts.
     pub fn resume(&mut self, cursor: Cursor, mut is_anchor: impl FnMut(&[u8]) -> bool) -> io::Result<Resumption> {
         let is_near = self.length.checked_sub(cursor.offset).is_some_and(|new| new <= MAX_CATCH_UP);
-        if cursor.offset > 0 && is_near && self.cursor_at(cursor.offset)? == cursor {
+        if cursor != Cursor::default() && is_near && self.cursor_at(cursor.offset)? == cursor {
             return Ok(Resumption { offset: cursor.offset, has_gap: false });
         }
         let mut reach = COLD_TAIL;
@@ -67,7 +78,7 @@ impl Transcript {
             }
             reach *= 4;
         }
-        Ok(Resumption { offset: 0, has_gap: cursor.offset > 0 })
+        Ok(Resumption { offset: 0, has_gap: cursor.has_moved() })
     }
 
     /// Calls `visit` with each whole line and the offset after it, until it returns false. Returns the place reached.

@@ -211,9 +211,14 @@ mod tests {
 
     #[test]
     fn what_a_host_would_reject_is_refused_with_its_place() {
-        for (text, line, column) in
-            [("{\n\"a\": \"x\ty\"}", 2, 7), ("{\u{a0}}", 1, 2), ("\t\u{2028}", 1, 2), ("{a: 1}", 1, 2), ("\n[]", 2, 1)]
-        {
+        for (text, line, column) in [
+            ("{\n\"a\": \"x\ty\"}", 2, 7),
+            ("{\u{a0}}", 1, 2),
+            ("\t\u{2028}", 1, 2),
+            ("\u{c}", 1, 1),
+            ("{a: 1}", 1, 2),
+            ("\n[]", 2, 1),
+        ] {
             let error = Document::parse(text).unwrap_err();
             assert_eq!((error.at.line, error.at.column), (line, column), "{text}");
         }

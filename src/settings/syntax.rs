@@ -105,7 +105,7 @@ fn merge_marker(text: &str) -> Option<usize> {
 pub(super) fn check(text: &str) -> Result<(serde_json::Value, Vec<Quirk>), SyntaxError> {
     let (strict, mut quirks) = blank_extensions(text)?;
     let root = tree(text)?;
-    if strict.trim_ascii().is_empty() {
+    if strict.iter().all(|byte| b" \t\r\n".contains(byte)) {
         return Ok((serde_json::json!({}), quirks));
     }
     // The lenient parser lets through raw tabs in strings and exotic spaces; hosts do not.

@@ -135,7 +135,9 @@ fn effort_is_for_one_named_conversation_whose_module_runs() {
     assert!(level("two", 120_000, "default").is_null());
 
     conversation.extra = json!({"ctx": {"tokens": 120_000, "effort": "medium"}});
-    assert!(conversation.step(120_000).ends_with("| effort: adaptive(medium)]"));
+    assert!(conversation.step(120_000).ends_with("| effort: adaptive]"), "the next request may be at either level");
+    conversation.extra = json!({"ctx": {"tokens": 130_000, "effort": "low"}});
+    assert!(conversation.step(130_000).ends_with("| effort: adaptive(low)]"));
     assert!(conversation.prompt().ends_with("| effort: adaptive]"));
     home.ctx("effort planMode --session one").ok();
     assert_eq!(["plan", "default"].map(|mode| level("one", 30_000, mode)), ["high", "low"]);

@@ -163,6 +163,26 @@ fn after_a_compaction_or_a_rewind_there_is_no_old_figure_and_no_last_turn() {
 }
 
 #[test]
+fn a_rewind_to_before_the_first_prompt_leaves_no_figure() {
+    let home = Home::new();
+    let conversation = Conversation::new(&home);
+    conversation.step(120_000);
+    conversation.tick(TEE, 120_000, json!({}));
+    conversation.tick(TEE, 0, json!({"context_window": {"context_window_size": 200_000, "current_usage": null}}));
+    assert_eq!((conversation.status()["tokens"].clone(), conversation.prompt()), (Value::Null, String::new()));
+}
+
+#[test]
+fn a_conversation_that_opens_large_is_known_for_one_however_long_its_preamble() {
+    let home = Home::new();
+    let mut conversation = Conversation::new(&home);
+    conversation.send("session-start-headless", json!({}));
+    conversation.extra = large_model();
+    conversation.append(json!({"type": "attachment", "snapshot": "x".repeat(100_000)}));
+    assert_eq!(conversation.step(250_000), "[context: 250k tokens used]");
+}
+
+#[test]
 fn two_prompts_after_one_message_mark_a_rewind() {
     let prompt = |uuid| json!({"type": "user", "uuid": uuid, "parentUuid": "p", "message": {"content": "go"}});
     assert_eq!(
@@ -226,7 +246,7 @@ fn a_model_switch_changes_the_limit_at_once() {
     let conversation = Conversation::new(&home);
     assert_eq!(percent(&conversation.step(73_400)), 44);
     let window =
-        json!({"context_window_size": 1_000_000, "used_percentage": 18, "current_usage": {"input_tokens": 73_400}});
+        json!({"context_window_size": 1_000_000, "used_percentage": 7, "current_usage": {"input_tokens": 73_400}});
     conversation.tick(TEE, 0, json!({"model": {"id": "claude-opus-5-6"}, "context_window": window}));
     assert_eq!(percent(&conversation.prompt()), 20);
     // With no tick and no command line to read, a resumed conversation may be on any model.

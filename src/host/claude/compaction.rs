@@ -42,7 +42,7 @@ impl Overrides {
         Self {
             is_off: is_set("DISABLE_AUTO_COMPACT")
                 || is_set("DISABLE_COMPACT")
-                || settings.get("/autoCompactEnabled") == Some(&Value::Bool(false)),
+                || facts.compaction_flag.or_else(|| settings.get("/autoCompactEnabled")?.as_bool()) == Some(false),
             window: size("CLAUDE_CODE_AUTO_COMPACT_WINDOW").or(facts.window_flag).or(setting),
             percent: percent.filter(|percent| *percent > 0.0 && *percent <= 100.0),
             max_output: size("CLAUDE_CODE_MAX_OUTPUT_TOKENS"),

@@ -27,7 +27,8 @@ pub struct Claude;
 const PROFILE: Profile = Profile {
     name: "claude",
     title: "Claude Code",
-    session_variable: "CLAUDE_CODE_SESSION_ID",
+    marker_variable: "CLAUDECODE",
+    session_variable: Some("CLAUDE_CODE_SESSION_ID"),
     // Stop says nothing to the model. It is where a turn without tools reveals the window.
     events: &["SessionStart", "UserPromptSubmit", "PostToolBatch", "Stop"],
     needs: &[&["SessionStart"], &["UserPromptSubmit"], &["PostToolBatch", "PostToolUse"]],
@@ -97,11 +98,13 @@ impl Host for Claude {
         };
         let window = lenient::<Window>(payload.context_window).map(|window| window.context_window_size);
         let figures: Option<module::Figures> = lenient(payload.ctx);
+        let own_effort = lenient::<tick::Effort>(payload.effort).and_then(|effort| effort.level);
+        let is_planning = payload.permission_mode.as_deref() == Some(module::PLANNING);
         let mut event = payload.into_event(kind)?;
         event.project = project_folder(event.project);
         event.window = window.filter(|size| *size > 0);
         if let Some(figures) = figures {
-            figures.add_to(&mut event);
+            figures.add_to(&mut event, own_effort, is_planning);
         }
         if let Some(agent) = &event.agent {
             event.transcript = event.transcript.take().and_then(|parent| subagent_transcript(&parent, agent));
@@ -115,7 +118,14 @@ impl Host for Claude {
             let word = words.find(|word| word.split('=').next() == Some(name))?;
             word.split_once('=').map(|(_, value)| value).or_else(|| words.next().map(String::as_str))
         };
-        facts.window_flag = flag("--autocompact").and_then(parse_tokens);
+        let settings = flag("--settings")
+            .and_then(|given| {
+                Document::parse(given).ok().or_else(|| super::peek(&project_folder(PathBuf::new()).join(given)))
+            })
+            .unwrap_or_default();
+        facts.window_flag =
+            flag("--autocompact").and_then(parse_tokens).or_else(|| settings.get("/autoCompactWindow")?.as_u64());
+        facts.compaction_flag = settings.get("/autoCompactEnabled").and_then(serde_json::Value::as_bool);
         // A resumed conversation keeps its model, unless the command line names another.
         if arguments.is_none() || flag("--model").is_some_and(|model| facts.model.as_deref() != Some(model)) {
             facts.forget_model();
@@ -129,7 +139,14 @@ impl Host for Claude {
     fn rule(&self, situation: &Situation<'_>) -> Rule {
         let settings = settings::Layers::read(situation.dirs, situation.project);
         let overrides = compaction::Overrides::from(&settings, situation.facts);
-        Rule { limit: compaction::limit(situation.facts, &overrides, situation.ledger.first_input), is_quiet: false }
+        Rule {
+            limit: compaction::limit(
+                situation.facts,
+                &overrides,
+                situation.facts.reopened_at.or(situation.ledger.first_input),
+            ),
+            is_quiet: false,
+        }
     }
 
     fn inspect(&self, file: &Path, settings: &Document, dirs: &Dirs, project: &Path) -> Vec<Finding> {

@@ -9,6 +9,9 @@ use super::usage::Instant;
 use crate::budget::providers::{Period, Quota};
 use crate::host::event::{self, Event, Exact};
 
+/// The `permission_mode` of plan mode.
+pub const PLANNING: &str = "plan";
+
 #[derive(Debug, Default, Deserialize)]
 pub struct Figures {
     tokens: Option<u64>,
@@ -36,7 +39,7 @@ impl Figures {
         self.tokens.map(|tokens| tokens.saturating_add(self.output_tokens.unwrap_or(0)))
     }
 
-    pub fn add_to(self, event: &mut Event) {
+    pub fn add_to(self, event: &mut Event, own_effort: Option<String>, is_planning: bool) {
         let quota = |limit: RateLimit| {
             let period = match limit.kind.as_str() {
                 "five_hour" => Period::FiveHours,
@@ -55,6 +58,8 @@ impl Figures {
             cost_usd: self.cost_usd.filter(|usd| *usd > 0.0),
             quotas: self.rate_limits.into_iter().flatten().filter_map(quota).collect(),
             effort: self.effort.and_then(|level| level.as_str().map(str::to_owned)),
+            own_effort,
+            is_planning,
         });
     }
 }

@@ -14,7 +14,8 @@ pub const OUTPUT_STYLE: &str = "/outputStyle";
 pub const CONCISE_STYLE: &str = "ctx:concise";
 pub const ALLOWED: &str = "/permissions/allow";
 /// Lets the model write its checkpoint notes, and nothing else, without asking.
-pub const NOTES_RULE: &str = "Edit(.ctx/notes/**)";
+/// A relative rule would stop matching once the agent has run `cd`.
+pub const NOTES_RULE: &str = "Edit(//**/.ctx/notes/**)";
 
 /// The files that the host accepts, strongest first.
 pub struct Layers(Vec<(PathBuf, Value)>);

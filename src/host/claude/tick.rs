@@ -39,8 +39,8 @@ struct Model {
 }
 
 #[derive(Deserialize)]
-struct Effort {
-    level: Option<String>,
+pub(super) struct Effort {
+    pub level: Option<String>,
 }
 
 #[derive(Deserialize, Default)]
@@ -103,6 +103,8 @@ pub struct Tick {
     /// Absent before the first response; zero between a compaction and the next one.
     pub input: Option<u64>,
     pub output: u64,
+    /// The latest frame had no size although money has been spent: a rewind to before the first prompt.
+    pub is_emptied: bool,
     /// The size that the latest fall came down from.
     pub fell_from: Option<u64>,
     /// The least and the most that the host's percentage can be a share of.
@@ -144,6 +146,7 @@ impl Frame {
             is_modern: version.split('.').map_while(|part| part.parse::<u32>().ok()).ge(FIRST_MODERN),
             input: tokens,
             output: usage.and_then(|usage| usage.output_tokens).unwrap_or(0).into(),
+            is_emptied: tokens.is_none() && cost.total_cost_usd.is_some_and(|usd| usd > 0.0),
             fell_from: None,
             divisor: tokens.zip(window.used_percentage).and_then(|(tokens, percent)| divisor(tokens, percent)),
             cost_usd: cost.total_cost_usd.filter(|usd| *usd > 0.0),

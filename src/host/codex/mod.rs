@@ -20,7 +20,8 @@ pub struct Codex;
 const PROFILE: Profile = Profile {
     name: "codex",
     title: "Codex CLI",
-    session_variable: "CODEX_THREAD_ID",
+    marker_variable: "CODEX_THREAD_ID",
+    session_variable: Some("CODEX_THREAD_ID"),
     events: &["SessionStart", "UserPromptSubmit", "PostToolUse"],
     needs: &[&["SessionStart"], &["UserPromptSubmit"], &["PostToolUse"]],
     timeout: 5,

@@ -22,7 +22,8 @@ pub struct Gemini;
 const PROFILE: Profile = Profile {
     name: "gemini",
     title: "Gemini CLI",
-    session_variable: "GEMINI_SESSION_ID",
+    marker_variable: "GEMINI_CLI",
+    session_variable: None,
     events: &["BeforeAgent", "AfterTool"],
     needs: &[&["BeforeAgent"], &["AfterTool"]],
     timeout: 5000,
