@@ -46,6 +46,17 @@ pub fn which(program: &str) -> Option<PathBuf> {
         .find(|path| crate::platform::is_executable(path))
 }
 
+/// The files in one of ctx's folders that have a name of ctx's making. CTX_HOME may be a folder that others use.
+pub fn own_files(folder: &Path) -> impl Iterator<Item = std::fs::DirEntry> {
+    std::fs::read_dir(folder).into_iter().flatten().flatten().filter(|entry| {
+        let name = entry.file_name().to_string_lossy().into_owned();
+        let stem = name.trim_start_matches('.').split('.').next().unwrap_or_default();
+        let key = stem.rsplit('-').next().unwrap_or_default();
+        ([6, 16].contains(&key.len()) && key.bytes().all(|digit| digit.is_ascii_hexdigit()))
+            || ["ctx", "swept"].contains(&stem)
+    })
+}
+
 /// The user's home and ctx's own folders.
 #[derive(Debug, Clone)]
 pub struct Dirs {

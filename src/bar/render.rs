@@ -101,7 +101,7 @@ impl Options<'_> {
         match segment {
             Segment::Model => {
                 let effort = state.effort.as_ref().map(|effort| format!(" {}", self.name(effort))).unwrap_or_default();
-                Some(self.paint(BOLD, &self.name(state.model.as_ref()?)) + &self.paint(DIM, &effort))
+                Some(self.paint(BOLD, &self.name(state.model.as_ref()?)) + &effort)
             }
             Segment::Project => state.project.as_ref().map(|project| self.name(project)),
             Segment::Git => state.git.as_ref().map(|git| self.name(&git.branch) + if git.is_dirty { "*" } else { "" }),
@@ -126,11 +126,7 @@ impl Options<'_> {
         };
         let gauge =
             self.paint(colour, &full.repeat(filled)) + &self.paint(DIM, &empty.repeat(GAUGE_CELLS as usize - filled));
-        format!(
-            "{gauge} {} {}",
-            self.paint(BOLD, &figure(budget)),
-            self.paint(DIM, &format!("~{} left", text::count(calls, "call")))
-        )
+        format!("{gauge} {} ~{} left", self.paint(BOLD, &figure(budget)), text::count(calls, "call"))
     }
 
     fn quota(&self, quota: &Quota, now: u64) -> String {
@@ -141,11 +137,7 @@ impl Options<'_> {
         };
         let used = format!("{:.0}%", quota.percent);
         let reset = quota.time_to_reset(now).map(|span| format!(" ({span})")).unwrap_or_default();
-        format!(
-            "{name} {}{}",
-            if quota.percent >= 90.0 { self.paint(RED, &used) } else { used },
-            self.paint(DIM, &reset)
-        )
+        format!("{name} {}{reset}", if quota.percent >= 90.0 { self.paint(RED, &used) } else { used })
     }
 }
 
@@ -226,7 +218,7 @@ mod tests {
         );
         assert_eq!(
             line.replace('\x1b', "^"),
-            "^[32m###^[0m^[2m-------^[0m ^[1m32%^[0m ^[2m~263 calls left^[0m^[2m | ^[0mOpus 7d ^[31m93%^[0m^[2m (3d 4h)^[0m"
+            "^[32m###^[0m^[2m-------^[0m ^[1m32%^[0m ~263 calls left^[2m | ^[0mOpus 7d ^[31m93%^[0m (3d 4h)"
         );
     }
 

@@ -49,6 +49,8 @@ pub enum Entry {
     Notice {
         bytes: u64,
     },
+    /// The user went back to an earlier message.
+    Rewind,
     /// `automatic_at` is the size that made the host compact by itself.
     Compaction {
         id: Id,
@@ -170,6 +172,7 @@ impl Ledger {
                 self.add_text(bytes);
             }
             _ if self.replaying => {}
+            Entry::Rewind => self.start_afresh(),
             Entry::Text { bytes, .. } | Entry::Notice { bytes } => self.add_text(bytes),
             Entry::Call { id, early, .. } => {
                 let calls =

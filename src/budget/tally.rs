@@ -87,7 +87,7 @@ impl Tally {
                 self.notices.add(bytes);
             }
             Entry::Compaction { .. } => self.compactions += 1,
-            Entry::Response { .. } | Entry::Text { .. } => {}
+            Entry::Response { .. } | Entry::Text { .. } | Entry::Rewind => {}
         }
         self.follow_ledger();
     }

@@ -103,9 +103,10 @@ impl Settings {
     fn save(&self, name: &str, value: Option<Value>) -> Result<()> {
         let _lock = SetupLock::take(&self.dirs)?;
         let shown = value.as_ref().map_or_else(|| format!("{name} is unset"), |value| format!("{name} = {value}"));
+        let needs_install = value.is_some() && APPLIED_BY_INSTALL.contains(&name);
         edit::save(&self.dirs, &self.layer, &[(name, value)])?;
         ui::say(format!("{} in {}", printable(&shown), self.dirs.show(&self.layer.path)));
-        if APPLIED_BY_INSTALL.contains(&name) {
+        if needs_install {
             ui::say("Run `ctx install` to bring Claude Code's settings in line with it.");
         }
         Ok(())

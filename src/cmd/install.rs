@@ -7,7 +7,7 @@ use super::{cli, ui, wizard};
 use crate::config::Config;
 use crate::doctor;
 use crate::env::Dirs;
-use crate::error::hinted;
+use crate::error::{hint_of, hinted};
 use crate::host::{self, Host, Scope, Severity};
 use crate::settings::Document;
 use crate::setup::binary::Placement;
@@ -19,7 +19,7 @@ use crate::shell::StatusLine;
 
 pub fn run(arguments: &cli::Install) -> Result<()> {
     let (dirs, project) = (Dirs::find()?, super::current_folder()?);
-    let (config, _) = Config::load(&dirs, None);
+    let (config, config_errors) = Config::load(&dirs, None);
     let placement = Placement::choose(&dirs)?;
     let planner = Planner { dirs: &dirs, project: &project, config: &config, placement: &placement };
     if arguments.refresh {
@@ -28,8 +28,17 @@ pub fn run(arguments: &cli::Install) -> Result<()> {
     let mut choices = choices(arguments, &planner);
     refuse_what_no_host_has(&choices)?;
     // A file that cannot be changed is reported before any question is asked.
-    let mut plan = planner.install(&choices)?;
+    let mut plan = planner.install(&choices).map_err(|error| match hint_of(&error) {
+        Some(hint) if choices.hosts.len() > 1 => {
+            hinted(error.to_string(), format!("{hint}\nor leave that host out, with --host"))
+        }
+        _ => error,
+    })?;
     wizard::say_what_was_found(&planner, &choices)?;
+    doctor::check_config(&config, &config_errors, &dirs)
+        .iter()
+        .filter(|finding| finding.severity != Severity::Ok)
+        .for_each(ui::show_finding);
     if ui::is_interactive() && !arguments.consent.yes && !arguments.consent.dry_run {
         wizard::ask(&planner, arguments, &mut choices)?;
         plan = planner.install(&choices)?;
@@ -70,10 +79,7 @@ pub fn run(arguments: &cli::Install) -> Result<()> {
         Some(change) => ui::say(format!("`ctx` is not on your PATH. To put it there, {}", change.describe(&dirs))),
         None => {}
     }
-    ui::say(format!(
-        "To undo: {} uninstall",
-        if placement.is_on_path() { "ctx".to_owned() } else { dirs.show(&placement.path) }
-    ));
+    ui::say(format!("To undo: {} uninstall", placement.typed(&dirs)));
     Ok(())
 }
 
@@ -157,8 +163,8 @@ fn show_warnings(target: &crate::setup::Target, document: &Document, planner: &P
         ));
     }
     let mut findings = doctor::inspect(target, document, planner.dirs, planner.project);
-    // Approval and trust can only come afterwards, and the closing lines ask for them.
-    findings.retain(|finding| !["hooks-unapproved", "folder-untrusted"].contains(&finding.id));
+    // Approval and trust can only come afterwards, and the closing lines ask for them. Monitors were named first.
+    findings.retain(|finding| !["hooks-unapproved", "folder-untrusted", "other-monitor"].contains(&finding.id));
     findings.iter().for_each(ui::show_finding);
     findings.iter().any(|finding| finding.severity == Severity::Problem)
 }

@@ -27,12 +27,16 @@ fn has_extras(choices: &Choices) -> bool {
 
 pub fn say_what_was_found(planner: &Planner<'_>, choices: &Choices) -> Result<()> {
     for &host in &choices.hosts {
-        let (title, file) = (host.profile().title, planner.dirs.show(&planner.target(host, choices.scope)?.path));
+        let target = planner.target(host, choices.scope)?;
+        let (title, file) = (host.profile().title, planner.dirs.show(&target.path));
         ui::say(if host.is_present(planner.dirs) {
             format!("Found {title} ({file})")
         } else {
             format!("{title} is not here yet; its settings will be ready ({file})")
         });
+        let settings = crate::settings::file::read(&target.path)?.unwrap_or_default();
+        let findings = crate::doctor::inspect(&target, &settings, planner.dirs, planner.project);
+        findings.iter().filter(|finding| finding.id == "other-monitor").for_each(ui::show_finding);
     }
     if let Some(line) = earlier_line(planner, choices) {
         let name =

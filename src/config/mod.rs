@@ -36,6 +36,9 @@ pub struct Config {
     pub bar: Bar,
     #[serde(skip_serializing)]
     pub thresholds: Vec<Threshold>,
+    /// What the files say, without the defaults.
+    #[serde(skip)]
+    written: Value,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -115,6 +118,7 @@ impl Default for Config {
             notices: Notices::default(),
             bar: Bar::default(),
             thresholds: Vec::new(),
+            written: Value::Null,
         }
     }
 }
@@ -153,7 +157,7 @@ impl Config {
                 Err(error) => errors.push(error),
             }
         }
-        (config, errors)
+        (Self { written: merged, ..config }, errors)
     }
 
     fn from_values(values: &Value, layer: &Layer) -> Result<Self> {
@@ -181,6 +185,11 @@ impl Config {
                 Ok(Some(text.trim_start_matches('\u{feff}').replace("\r\n", "\n")))
             }
         }
+    }
+
+    /// `value`, if a file sets `key`. A default, or a file that is missing or broken, is no reason to undo anything.
+    pub fn stated<T>(&self, key: &str, value: T) -> Option<T> {
+        keys::find(key).ok()?.value_in(&self.written).map(|_| value)
     }
 
     pub fn has_preset(&self, name: &str) -> bool {

@@ -1,6 +1,6 @@
 //! Checks on ctx's own entries in one settings file.
 
-use super::file::locate;
+use super::file::is_gone;
 use super::plugin::Plugins;
 use crate::env::Dirs;
 use crate::host::wiring::{self, Handler, STATUS_COMMAND};
@@ -65,10 +65,7 @@ pub fn check(
     if let Some(StatusLine::Ours { program, .. }) = &line {
         programs.push(program.clone());
     }
-    let is_gone = |program: &&String| {
-        locate(program, dirs).is_some_and(|found| !found.is_some_and(|path| crate::platform::is_executable(&path)))
-    };
-    if let Some(program) = programs.iter().find(is_gone) {
+    if let Some(program) = programs.iter().find(|program| is_gone(program, true, dirs)) {
         let message = format!("{shown} points at {}, where there is no binary", printable(program));
         findings.push(Finding::problem("binary-missing", message, &fix));
     }

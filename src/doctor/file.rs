@@ -1,15 +1,15 @@
 //! Checks on a settings file as a whole: its syntax, other tools in it, and the user's own status line.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde_json::Value;
 
-use crate::env::{self, Dirs};
-use crate::host::Finding;
+use crate::env::Dirs;
 use crate::host::wiring::{self, STATUS_COMMAND};
+use crate::host::{Finding, Scope};
 use crate::settings::{Document, Quirk, child};
 use crate::setup::{Target, peers};
-use crate::shell::{self, StatusLine};
+use crate::shell::{self, Shell, StatusLine};
 use crate::text::printable;
 
 /// Also run on the text that an install is about to write.
@@ -93,33 +93,25 @@ fn check_line(command: &str, target: &Target, dirs: &Dirs) -> Vec<Finding> {
             |own| format!("your own command inside is `{}`", shell::redact(own)),
         );
         let message = format!("the status line in {shown} is wrapped by {}; {inside}", names.join(", and by "));
-        findings.push(Finding::warning(
-            "leftover-wrapper",
-            message,
-            format!("run `{} --migrate` to unwrap it", super::entries::install_command(target)),
-        ));
+        let fix = match target.scope {
+            Scope::Project => {
+                "replace it with your own command: ctx does not change a shared file's status line".to_owned()
+            }
+            _ => format!("run `{} --migrate` to unwrap it", super::entries::install_command(target)),
+        };
+        findings.push(Finding::warning("leftover-wrapper", message, fix));
     }
-    let Some((program, arguments)) = own.and_then(shell::program_of) else { return findings };
-    let spelled = |word: &shell::Word| own.map_or("", |own| &own[word.span.clone()]);
-    if [&program]
-        .into_iter()
-        .chain(&arguments)
-        .map(spelled)
-        .any(|word| word.contains(":\\") && !word.contains(['"', '\'']))
+    let Some(own) = own else { return findings };
+    let words = shell::words(own, Shell::Posix);
+    if words.iter().map(|word| &own[word.span.clone()]).any(|word| word.contains(":\\") && !word.contains(['"', '\'']))
     {
         let message = format!("your status line in {shown} has a path with unquoted backslashes, which Git Bash drops");
         findings.push(Finding::warning("statusline-backslashes", message, "write the path with forward slashes"));
     }
-    // After an interpreter, the script matters too.
-    let is_interpreter = ["bash", "sh", "node", "bun", "python", "python3"].contains(&program.file_name());
-    let script = arguments.first().filter(|word| is_interpreter && word.text.contains('/') && !word.text.contains(' '));
     let is_chained = matches!(StatusLine::of(command), StatusLine::Ours { draws_bar: false, .. });
-    let is_gone = |word: &&shell::Word| locate(&word.text, dirs).is_some_and(|found| found.is_none());
-    if is_chained && [&program].into_iter().chain(script).any(|word| is_gone(&word)) {
-        let message = format!(
-            "the program of your own status line in {shown} is gone: `{}`",
-            shell::redact(own.unwrap_or_default())
-        );
+    if is_chained && shell::files_run(own).iter().any(|(file, is_run)| is_gone(file, *is_run, dirs)) {
+        let message =
+            format!("the program of your own status line in {shown} is gone or cannot run: `{}`", shell::redact(own));
         findings.push(Finding::warning(
             "chained-program-missing",
             message,
@@ -129,21 +121,7 @@ fn check_line(command: &str, target: &Target, dirs: &Dirs) -> Vec<Finding> {
     findings
 }
 
-/// The file that `word` runs. The outer `None` means that only the shell can tell.
-pub fn locate(word: &str, dirs: &Dirs) -> Option<Option<PathBuf>> {
-    const BUILT_IN: [&str; 20] = [
-        "echo", "printf", "read", "cd", "if", "for", "while", "case", "set", "export", "eval", "source", ".", "[",
-        "[[", "test", "true", ":", "!", "local",
-    ];
-    let in_home = ["~/", "$HOME/", "${HOME}/"].into_iter().find_map(|prefix| word.strip_prefix(prefix));
-    if in_home.unwrap_or(word).contains(['$', '`', '*', '%']) || BUILT_IN.contains(&word) {
-        return None;
-    }
-    let path = in_home.map_or_else(|| PathBuf::from(word), |rest| dirs.home.join(rest));
-    match (path.is_absolute(), word.contains(['/', '\\'])) {
-        (true, _) => Some(path.is_file().then_some(path)),
-        (false, false) => Some(env::which(word)),
-        // Relative to whichever project is open, unless it names a drive of another system.
-        (false, true) => word.contains(':').then_some(None),
-    }
+pub fn is_gone(file: &str, is_run: bool, dirs: &Dirs) -> bool {
+    shell::locate(file, &dirs.home)
+        .is_some_and(|found| found.is_none_or(|path| is_run && !crate::platform::is_executable(&path)))
 }

@@ -16,11 +16,12 @@ use crate::settings::{self, Document};
 use crate::setup::Target;
 use crate::setup::receipt::Receipt;
 pub use file::inspect;
+pub use runtime::check_config;
 
 pub fn examine(dirs: &Dirs, project: &Path) -> Vec<Finding> {
     let (config, config_errors) = Config::load(dirs, Some(project));
     let mut findings = Vec::new();
-    let mut installed = Vec::new();
+    let (mut installed, mut is_any_unreadable) = (Vec::new(), false);
     let plugins = plugin::Plugins::find(dirs, project);
     for target in Target::all(dirs, project) {
         let receipt = Receipt::find(dirs, &target.path);
@@ -29,6 +30,7 @@ pub fn examine(dirs: &Dirs, project: &Path) -> Vec<Finding> {
             Ok(document) => document,
             Err(finding) => {
                 findings.push(finding);
+                is_any_unreadable = true;
                 continue;
             }
         };
@@ -45,12 +47,19 @@ pub fn examine(dirs: &Dirs, project: &Path) -> Vec<Finding> {
     }
     installed.dedup_by_key(|host| host.profile().name);
     if installed.is_empty() {
+        // With no entries there is nothing to be inactive, and a file that cannot be read may hold them.
+        findings.retain(|finding| finding.id != "hooks-disabled");
+    }
+    if installed.is_empty() && !is_any_unreadable {
         findings.push(Finding::problem("not-installed", "ctx is not installed for any host", "run `ctx install`"));
     }
-    findings.extend(plugins.check(&config, dirs));
+    findings.extend(plugins.check(dirs));
+    if installed.iter().any(|host| host.profile().has_extras) {
+        findings.extend(plugins.check_layers(&config, dirs));
+    }
     findings.extend(runtime::check_config(&config, &config_errors, dirs));
     findings.extend(installed.iter().flat_map(|host| runtime::check_activity(*host, &config, dirs)));
-    findings.extend(runtime::check_log(dirs));
+    findings.extend(runtime::check_state(dirs).or_else(|| runtime::check_log(dirs)));
 
     // A cause that lies in one scope is seen from every other.
     let mut unique: Vec<Finding> = Vec::new();

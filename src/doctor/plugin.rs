@@ -9,7 +9,6 @@ use crate::env::Dirs;
 use crate::host::Finding;
 use crate::host::claude::plugin::{self, MARKETPLACE_ID, Marketplace};
 use crate::host::claude::settings::{ALLOWED, CONCISE_STYLE, Layers, NOTES_RULE, OUTPUT_STYLE};
-use crate::host::wiring::HOOKS;
 use crate::setup::folder::Folder;
 
 pub struct Plugins {
@@ -37,7 +36,7 @@ impl Plugins {
         self.marketplace.as_ref().is_some_and(|plugin| plugin.is_enabled) && !self.is_silenced
     }
 
-    pub fn check(&self, config: &Config, dirs: &Dirs) -> Vec<Finding> {
+    pub fn check(&self, dirs: &Dirs) -> Vec<Finding> {
         let root = dirs.show(&self.folder.root);
         let remove = format!("run `claude plugin uninstall {MARKETPLACE_ID}`");
         let mut findings = Vec::new();
@@ -81,12 +80,14 @@ impl Plugins {
                 "delete it and run `ctx install`",
             )
         }));
-        findings.extend(self.check_style(config, dirs));
+        findings
+    }
 
-        let is_used = self.supplies_hooks() || self.settings.get(HOOKS).is_some();
+    pub fn check_layers(&self, config: &Config, dirs: &Dirs) -> Vec<Finding> {
+        let mut findings: Vec<_> = self.check_style(config, dirs).into_iter().collect();
         let is_allowed =
             self.settings.all(ALLOWED).filter_map(Value::as_array).flatten().any(|rule| rule == NOTES_RULE);
-        if config.has_preset(CHECKPOINT) && is_used && !is_allowed {
+        if config.has_preset(CHECKPOINT) && !is_allowed {
             let message = "the model must ask before it writes its checkpoint notes, which stalls an unattended run";
             findings.push(Finding::warning(
                 "notes-permission",

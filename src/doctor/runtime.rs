@@ -20,11 +20,7 @@ pub fn check_config(config: &Config, errors: &[anyhow::Error], dirs: &Dirs) -> V
     let guidelines = config.guidelines();
     let problem = |error: &anyhow::Error| {
         let message = format!("{error:#}; hooks use the defaults instead").replace(&*dirs.home.to_string_lossy(), "~");
-        Finding::problem(
-            "config",
-            printable(&message),
-            printable(hint_of(error).unwrap_or("correct it with `ctx config edit`")),
-        )
+        Finding::problem("config", printable(&message), printable(hint_of(error).unwrap_or("correct that file")))
     };
     let mut findings: Vec<_> = errors.iter().chain(guidelines.as_ref().err()).map(problem).collect();
     if findings.is_empty() {
@@ -104,6 +100,14 @@ pub fn check_activity(host: &dyn Host, config: &Config, dirs: &Dirs) -> Vec<Find
         _ => {}
     }
     findings
+}
+
+/// Hooks are silent without state, and their log lies in the same folder.
+pub fn check_state(dirs: &Dirs) -> Option<Finding> {
+    let nearest = dirs.state.ancestors().find(|folder| folder.exists())?;
+    let message = format!("hooks cannot keep their state: {} is not a writable folder", dirs.show(nearest));
+    (!crate::platform::is_writable_folder(nearest))
+        .then(|| Finding::problem("state-unusable", message, "make it one, or set CTX_HOME"))
 }
 
 pub fn check_log(dirs: &Dirs) -> Option<Finding> {

@@ -12,7 +12,7 @@ use anyhow::{Context, Result};
 use crate::config::Config;
 use crate::env::{self, Dirs};
 use crate::host::claude::tick::Tick;
-use crate::host::{Event, Host, Kind};
+use crate::host::{Event, Facts, Host, Kind};
 use crate::state::{self, Record, Slot, Store, missed};
 use observe::Observer;
 use speak::Speaker;
@@ -29,7 +29,23 @@ pub fn handle(host: &dyn Host, event: &Event, dirs: &Dirs) -> Result<Option<Stri
         }
     });
     let slot = slot.context("could not open the conversation's state")?;
-    let mut record: Record = slot.value().unwrap_or_default();
+    let mut record = slot.value().unwrap_or_else(|| {
+        // A subagent runs under its parent's command line.
+        let parent = event
+            .agent
+            .as_ref()
+            .and_then(|_| state::read::<Record>(&conversation.record(None)))
+            .unwrap_or_default()
+            .facts;
+        Record {
+            facts: Facts {
+                window_flag: parent.window_flag,
+                compaction_flag: parent.compaction_flag,
+                ..Facts::default()
+            },
+            ..Record::default()
+        }
+    });
     // The status line only ever describes the main agent.
     let has_tick = host.profile().has_extras && event.agent.is_none();
     let tick = has_tick.then(|| state::read::<Tick>(&conversation.tick())).flatten();

@@ -11,7 +11,7 @@ use crate::env::Dirs;
 use crate::host::claude::tick::Tick;
 use crate::host::transcript::{Cursor, Transcript};
 use crate::host::{Event, Exact, Facts, Host, Kind, Situation, Start};
-use crate::state::{Record, Spending};
+use crate::state::{MOST_HANDLED, Record, Spending};
 
 /// A tick that no hook saw for this long may be from another run of the conversation.
 const TICK_LIFE_MS: u64 = 30 * 60_000;
@@ -63,21 +63,34 @@ impl Observer<'_> {
                 match how {
                     Start::Compacted if is_news => record.ledger.expect_compaction(),
                     Start::Compacted => {}
-                    Start::Fresh { launch } | Start::Resumed { launch } => {
-                        self.host.note_launch(launch.as_deref(), &mut record.facts);
-                        record.ledger.forget_observations();
-                        record.facts.reopened_at = size_of(record).filter(|_| matches!(how, Start::Resumed { .. }));
-                        record.facts.divisor = None;
+                    Start::Fresh { launch } => self.begin_run(record, launch.as_deref()),
+                    Start::Resumed { launch, tokens } => {
+                        // The transcript's last response may be on a branch that was rewound.
+                        if tokens.is_some() && *tokens < size_of(record) {
+                            record.ledger.rewind(*tokens);
+                        }
+                        record.facts.reopened_at = size_of(record);
+                        self.begin_run(record, launch.as_deref());
                     }
                 }
                 is_news
             }
             Kind::Prompt { id, by_person, .. } => {
                 let is_news = record.handled.insert(at(*id, size_of(record).unwrap_or(0)));
+                // Met in mid-conversation, it has had prompts that nobody counted.
+                if record.facts.prompts == 0 && size_of(record).is_some() {
+                    record.facts.prompts = 2;
+                }
                 record.facts.prompts += u32::from(is_news && *by_person);
                 is_news
             }
             Kind::Tools { calls, .. } => {
+                // A batch can have more calls than are remembered. Its last one is forgotten last.
+                if calls.len() > MOST_HANDLED
+                    && calls.last().and_then(|call| call.id).is_some_and(|id| record.handled.contains(id))
+                {
+                    return false;
+                }
                 let mut batch: Option<Batch> = None;
                 for call in calls.iter().filter(|call| call.id.is_none_or(|id| record.handled.insert(id))) {
                     let batch = batch.get_or_insert(Batch { call: call.id.unwrap_or_default(), ..Batch::default() });
@@ -92,6 +105,13 @@ impl Observer<'_> {
             }
             Kind::TurnEnd => true,
         }
+    }
+
+    /// What the host's last process was set to, or had spent, says nothing about this one.
+    fn begin_run(&self, record: &mut Record, launch: Option<&[String]>) {
+        self.host.note_launch(launch, &mut record.facts);
+        record.ledger.forget_observations();
+        (record.facts.divisor, record.facts.quotas, record.spending) = (None, Vec::new(), None);
     }
 
     pub fn read_transcript(&self, record: &mut Record) {
@@ -253,7 +273,10 @@ pub fn budget(record: &Record, config: &Config) -> Option<Budget> {
     let context = &config.providers.context;
     let ending = record.rule.limit.map_or(Ending::Compaction, |limit| limit.ending);
     let tokens = record.exact_tokens.or_else(|| record.ledger.tokens())?;
-    let limit = match (context.basis, context.limit) {
+    let limit = match (
+        context.basis,
+        context.limit.filter(|limit| record.facts.window.is_none_or(|window| *limit <= window)),
+    ) {
         (Basis::Window, _) => record
             .facts
             .window

@@ -6,7 +6,7 @@ use crate::budget::cadence::{self, Cadence, Told};
 use crate::budget::ledger::tokens_in;
 use crate::budget::limit::{Ending, Source};
 use crate::budget::providers::{self, Line, Spend};
-use crate::budget::threshold::cross;
+use crate::budget::threshold::{Fired, cross};
 use crate::budget::{Budget, notice, template};
 use crate::config::{Config, DEFAULT_GUIDELINES};
 use crate::env::Dirs;
@@ -28,8 +28,8 @@ const NOTICE_ROOM: usize = 500;
 impl Speaker<'_> {
     pub fn speak(&self, record: &mut Record) -> Option<String> {
         if record.said.context != record.ledger.fresh_starts {
-            record.said =
-                Said { context: record.ledger.fresh_starts, guided_at: record.said.guided_at, ..Said::default() };
+            let Said { guided_at, fired, .. } = std::mem::take(&mut record.said);
+            record.said = Said { context: record.ledger.fresh_starts, guided_at, fired, ..Said::default() };
         }
         let is_off = self.config.notices.cadence == Cadence::Off;
         let lines = match &self.event.kind {
@@ -61,6 +61,7 @@ impl Speaker<'_> {
             guidelines.map(|text| clip(text.trim_end(), self.room()).to_owned()).filter(|text| !text.is_empty());
         let mut lines = Vec::new();
         if is_compacted {
+            record.said.fired = Fired::default();
             lines.extend(self.config.providers.context.enabled.then(|| notice::AFTER_COMPACTION.to_owned()));
             lines.extend(notes::hand_back(record, self.room() - guidelines.as_ref().map_or(0, String::len)));
         }

@@ -50,8 +50,14 @@ pub enum Kind {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Start {
-    Fresh { launch: Launch },
-    Resumed { launch: Launch },
+    Fresh {
+        launch: Launch,
+    },
+    /// `tokens` is the host's own figure for where it resumes.
+    Resumed {
+        launch: Launch,
+        tokens: Option<u64>,
+    },
     Compacted,
 }
 
@@ -130,6 +136,7 @@ pub(super) struct Payload<'a> {
     pub transcript_path: Option<PathBuf>,
     cwd: Option<PathBuf>,
     pub source: Option<String>,
+    context_tokens: Option<u32>,
     /// The same for every hook that one event starts.
     prompt_id: Option<String>,
     turn_id: Option<String>,
@@ -192,7 +199,10 @@ impl Payload<'_> {
         let source = self.source.as_deref().unwrap_or_default();
         let how = match source {
             "compact" => Start::Compacted,
-            "resume" | "fork" => Start::Resumed { launch: launch() },
+            "resume" | "fork" => Start::Resumed {
+                launch: launch(),
+                tokens: self.context_tokens.filter(|tokens| *tokens > 0).map(u64::from),
+            },
             _ => Start::Fresh { launch: launch() },
         };
         Kind::Start { how, id: self.occasion(source) }

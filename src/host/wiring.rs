@@ -10,6 +10,9 @@ pub const HOOKS: &str = "/hooks";
 pub const STATUS_LINE: &str = "/statusLine";
 pub const STATUS_COMMAND: &str = "/statusLine/command";
 
+pub const HOOK: shell::Verb =
+    shell::Verb { name: "hook", takes: |argument| argument == "--plugin" || super::named(argument).is_some() };
+
 /// One entry of `hooks.<event>[group].hooks[index]`.
 #[derive(Debug, Clone)]
 pub struct Handler<'d> {
@@ -43,12 +46,12 @@ impl Handler<'_> {
 
     /// The program, if this entry is ctx's and nothing else.
     pub fn ctx_program(&self) -> Option<String> {
-        shell::is_ctx_hook(&self.command()?)
+        shell::is_ctx_hook(&self.command()?, HOOK)
     }
 
     /// Whether it runs ctx's hook, alone or as part of the user's own command.
     pub fn calls_ctx(&self) -> bool {
-        self.command().is_some_and(|command| shell::calls_ctx(&command, "hook"))
+        self.command().is_some_and(|command| shell::calls_ctx(&command, HOOK))
     }
 }
 

@@ -60,6 +60,12 @@ pub fn is_executable(path: &Path) -> bool {
     fs::metadata(path).is_ok_and(|file| file.is_file() && file.mode() & 0o111 != 0)
 }
 
+pub fn is_writable_folder(path: &Path) -> bool {
+    let name = std::ffi::CString::new(path.as_os_str().as_encoded_bytes());
+    // SAFETY: `name` is a valid C string for the length of the call.
+    path.is_dir() && name.is_ok_and(|name| unsafe { libc::access(name.as_ptr(), libc::W_OK | libc::X_OK) } == 0)
+}
+
 pub fn make_executable(file: &File) -> io::Result<()> {
     file.set_permissions(fs::Permissions::from_mode(0o755))
 }

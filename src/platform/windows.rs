@@ -57,6 +57,11 @@ pub fn create_private_folder(path: &Path) -> io::Result<()> {
     fs::create_dir_all(path)
 }
 
+/// A folder's read-only mark means nothing here, and its access list is not read.
+pub fn is_writable_folder(path: &Path) -> bool {
+    path.is_dir()
+}
+
 pub fn is_executable(path: &Path) -> bool {
     path.is_file()
 }

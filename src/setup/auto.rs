@@ -28,12 +28,16 @@ pub(super) fn folder(dirs: &Dirs) -> PathBuf {
     dirs.data.join("auto-setup")
 }
 
+/// Exists once setup has been tried, or declined, for this Claude Code folder.
+pub(super) fn marker(dirs: &Dirs) -> PathBuf {
+    folder(dirs).join(super::key_of(&Claude.folder(dirs)))
+}
+
 /// Sets up if that has never been tried. Returns what to tell the user.
 ///
 /// Nobody reads a headless run's message, so it waits in the marker file for a run that `is_watched`.
 pub fn run_once(dirs: &Dirs, project: &Path, is_watched: bool) -> Result<Option<String>> {
-    let Some(settings) = Claude.settings_file(Scope::User, dirs, project) else { return Ok(None) };
-    let marker = folder(dirs).join(super::key_of(&settings));
+    let marker = marker(dirs);
     let is_done = || marker.metadata().is_ok_and(|marker| marker.len() == 0 || !is_watched);
     if is_done() {
         return Ok(None);
@@ -83,6 +87,6 @@ fn set_up(dirs: &Dirs, project: &Path, lock: &SetupLock) -> Result<Option<String
     } else {
         "added its status line"
     };
-    let program = if placement.is_on_path() { "ctx".to_owned() } else { dirs.show(&placement.path) };
+    let program = placement.typed(dirs);
     Ok(Some(format!("ctx {change} ({}, backed up first). To undo it: {program} uninstall", dirs.show(&target.path))))
 }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
+use super::receipt::Receipt;
 use crate::env::{self, Dirs};
 use crate::settings::atomic::{self, Access};
 use crate::settings::file;
@@ -23,6 +24,8 @@ pub struct Backup {
     pub taken_at: u64,
     /// The command that was about to change the file.
     pub before: String,
+    /// What ctx had done to those bytes, so that it can still be undone after a restore.
+    receipt: Option<Receipt>,
 }
 
 pub(super) fn folder(dirs: &Dirs) -> PathBuf {
@@ -60,6 +63,7 @@ pub fn take(dirs: &Dirs, path: &Path, bytes: &[u8], before: &str) -> Result<()> 
         path: path.to_owned(),
         taken_at: env::now_ms() / 1000,
         before: before.to_owned(),
+        receipt: Receipt::find(dirs, path),
     };
     // A copy whose description is lost is still somebody's settings.
     while backup.file(dirs).exists() {
@@ -86,6 +90,10 @@ pub fn restore(dirs: &Dirs, backup: &Backup) -> Result<()> {
         let current = file::read_bytes(&backup.path)?;
         if let Some(current) = &current {
             take(dirs, &backup.path, current, "restore")?;
+        }
+        match &backup.receipt {
+            Some(receipt) => receipt.save(dirs)?,
+            None => Receipt::discard(dirs, &backup.path)?,
         }
         file::swap(&backup.path, current.as_deref(), Some(&bytes))
     })

@@ -39,7 +39,7 @@ pub fn is_ctx(program: &Path) -> bool {
     platform::read_bounded(program, 1 << 30)
         .ok()
         .flatten()
-        .is_some_and(|bytes| memchr::memmem::find(&bytes, SIGNATURE).is_some())
+        .is_some_and(|bytes| !bytes.starts_with(b"#!") && memchr::memmem::find(&bytes, SIGNATURE).is_some())
 }
 
 /// Where ctx puts itself: the usual place, and the one for when another program has its name.
@@ -89,6 +89,11 @@ impl Placement {
         let Some(source) = &self.source else { return Ok(()) };
         let bytes = fs::read(source).with_context(|| format!("could not read {}", source.display()))?;
         atomic::write(&self.path, &bytes, Access::Executable)
+    }
+
+    /// What to type to run it.
+    pub fn typed(&self, dirs: &Dirs) -> String {
+        if env::which("ctx").is_some_and(|found| is_ctx(&found)) { "ctx".to_owned() } else { dirs.show(&self.path) }
     }
 
     /// Whether its folder is on PATH.

@@ -6,12 +6,13 @@ use anyhow::{Context, Result};
 
 use super::entries::{Patched, Wanted};
 use super::receipt::Receipt;
-use super::{Target, backup, digest};
+use super::{Target, backup, digest, peers};
 use crate::env::Dirs;
 use crate::error::hinted;
-use crate::host::wiring;
+use crate::host::wiring::{self, STATUS_COMMAND, STATUS_LINE};
 use crate::settings::Document;
 use crate::settings::file::{self, HostLock};
+use crate::shell;
 
 #[derive(Clone)]
 pub struct Edit {
@@ -29,7 +30,12 @@ pub struct Edit {
 impl Edit {
     /// Reads the file and works out the change. Nothing is written.
     pub fn prepare(target: &Target, wanted: Option<Wanted>, dirs: &Dirs) -> Result<Self> {
-        let edit = Self::between(target, wanted, file::read(&target.path)?, Receipt::find(dirs, &target.path))?;
+        let receipt = Receipt::find(dirs, &target.path).map(|receipt| without_dead_wrapper(receipt, dirs));
+        let mut edit = Self::between(target, wanted, file::read(&target.path)?, receipt)?;
+        // A link is the user's, even to a file that ctx created.
+        if edit.before.is_some() && target.path.is_symlink() {
+            edit.after.get_or_insert_with(|| "{}\n".to_owned());
+        }
         match file::obstacle(&target.path).filter(|_| edit.before != edit.after) {
             Some(reason) => {
                 Err(hinted(format!("could not change {}: {reason}", target.path.display()), edit.by_hand()))
@@ -151,6 +157,25 @@ impl Edit {
     fn by_hand(&self) -> String {
         format!("make this change where the file is managed, then run the command again:\n{}", self.diff().join("\n"))
     }
+}
+
+/// A wrapper that was migrated away must not come back once its program is gone: it would blank the line.
+fn without_dead_wrapper(mut receipt: Receipt, dirs: &Dirs) -> Receipt {
+    let unwrap = |original: &str| {
+        let mut original = Document::parse(original).ok()?;
+        let found = peers::unwrap(original.get_str(STATUS_COMMAND)?);
+        let is_dead = found.programs.iter().any(|program| shell::locate(program, &dirs.home) == Some(None));
+        let edited = match found.own {
+            _ if !is_dead || !receipt.has_line || found.own != receipt.chained => return None,
+            Some(own) => original.set(STATUS_COMMAND, own.into()),
+            None => original.remove(STATUS_LINE),
+        };
+        edited.ok().map(|()| original.text())
+    };
+    if let Some(unwrapped) = receipt.original.as_deref().and_then(unwrap) {
+        receipt.original = Some(unwrapped);
+    }
+    receipt
 }
 
 /// The file with ctx taken out; `None` if nothing but ctx was ever in it.

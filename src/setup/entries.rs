@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::peers;
 use super::receipt::Claim;
@@ -106,6 +106,10 @@ impl Patched {
             Some(_) => (present.clone(), false),
             None => (line.inherited.clone(), false),
         };
+        // A copy of a weaker scope's line follows that line.
+        if line.inherited.is_some() && earlier == self.chained && self.original.get(STATUS_LINE).is_none() {
+            earlier.clone_from(&line.inherited);
+        }
         if line.migrate {
             earlier = earlier.and_then(|earlier| peers::unwrap(&earlier).own);
         }
@@ -163,12 +167,10 @@ impl Patched {
         let going: Vec<_> = going.map(|handler| (handler.group_pointer(), handler.pointer())).collect();
         // Backwards, so that the positions still to come stay valid.
         for (group, handler) in going.into_iter().rev() {
-            let is_alone = self
-                .document
-                .get(&child(&group, "hooks"))
-                .and_then(Value::as_array)
-                .is_some_and(|members| members.len() == 1);
-            self.remove_and_prune(if is_alone { &group } else { &handler })?;
+            self.document.remove(&handler)?;
+            if self.document.spelling(&child(&group, "hooks")) == Some("[]") {
+                self.remove_and_prune(&group)?;
+            }
         }
         Ok(())
     }

@@ -82,6 +82,12 @@ impl Planner<'_> {
             if has_extras {
                 plan.add(Step::Silence(false), self.dirs);
             }
+            if has_extras
+                && !choices.status_line
+                && plugin::marketplace(self.dirs, &self.in_effect(choices.scope)).is_some()
+            {
+                plan.add(Step::SkipAutoSetup, self.dirs);
+            }
         }
         if choices.add_to_path
             && let Some(change) = self.path_change()
@@ -159,18 +165,7 @@ impl Planner<'_> {
     ) -> Result<Option<Folder>> {
         let settings = self.in_effect(target.scope);
         if choices.status_line {
-            let inherited = settings
-                .find(STATUS_COMMAND)
-                .filter(|(source, _)| target.scope == Scope::Local && *source != target.path);
-            let inherited = inherited.and_then(|(_, command)| command.as_str()).map(str::to_owned);
-            // A weaker scope's line that already feeds ctx needs no copy here.
-            if inherited.as_deref().is_none_or(|command| StatusLine::of(command) == StatusLine::Foreign) {
-                wanted.line = Some(Line {
-                    replace: Some(choices.bar.unwrap_or(self.config.bar.replace)),
-                    migrate: choices.migrate,
-                    inherited,
-                });
-            }
+            wanted.line = self.line(target, choices);
         }
         let marketplace = plugin::marketplace(self.dirs, &settings);
         if marketplace.as_ref().is_some_and(|plugin| plugin.is_enabled) {
@@ -194,15 +189,33 @@ impl Planner<'_> {
             ));
         }
 
-        let is_concise = choices.concise.unwrap_or(self.config.concise) && has_plugin;
+        let concise = choices.concise.or(self.config.stated("concise", self.config.concise));
+        let is_concise = concise == Some(true) && has_plugin;
         let keeps_own_style = is_concise && own_style(&settings).is_some() && !choices.replace_style;
         if keeps_own_style {
             remarks.push("Your own output style stays. Add --replace-style to use the concise one instead.".to_owned());
         }
         wanted.claims.extend(choices.reminder_off.map(|off| (Claim::TokenReminder, off)));
-        wanted.claims.push((Claim::OutputStyle, is_concise && !keeps_own_style));
-        wanted.claims.push((Claim::NotesPermission, choices.checkpoint.unwrap_or(self.config.has_preset(CHECKPOINT))));
+        wanted.claims.extend(concise.map(|_| (Claim::OutputStyle, is_concise && !keeps_own_style)));
+        let checkpoint = choices.checkpoint.or(self.config.stated("presets", self.config.has_preset(CHECKPOINT)));
+        wanted.claims.extend(checkpoint.map(|on| (Claim::NotesPermission, on)));
         Ok(folder)
+    }
+
+    fn line(&self, target: &Target, choices: &Choices) -> Option<Line> {
+        let command = |settings: &Layers| settings.get(STATUS_COMMAND)?.as_str().map(str::to_owned);
+        let settings = self.in_effect(target.scope);
+        let has_own = settings.find(STATUS_COMMAND).is_some_and(|(source, _)| source == target.path);
+        let weaker = command(&settings.with(&target.path, &Value::Null)).filter(|_| target.scope == Scope::Local);
+        let inherited = match weaker.as_deref().map(StatusLine::of) {
+            Some(StatusLine::Foreign) | None => weaker,
+            // A weaker scope's line that already feeds ctx needs no copy here.
+            Some(_) if !has_own => return None,
+            Some(StatusLine::Ours { earlier, .. }) => earlier,
+            Some(StatusLine::Wrapped) => None,
+        };
+        let replace = choices.bar.or(self.config.stated("bar.replace", self.config.bar.replace));
+        Some(Line { replace, migrate: choices.migrate, inherited })
     }
 
     fn config_changes(&self, choices: &Choices) -> Vec<(&'static str, Option<Value>)> {

@@ -84,18 +84,20 @@ pub fn identify(command: &str) -> Option<&'static Peer> {
 pub struct Unwrapped {
     /// Other tools' wrappers, from the outside in.
     pub wrappers: Vec<&'static Peer>,
+    pub programs: Vec<String>,
     /// The user's own command, if there is one inside.
     pub own: Option<String>,
 }
 
 pub fn unwrap(command: &str) -> Unwrapped {
-    let mut found = Unwrapped { wrappers: Vec::new(), own: Some(command.to_owned()) };
+    let mut found = Unwrapped { wrappers: Vec::new(), programs: Vec::new(), own: Some(command.to_owned()) };
     // Bounded, because each layer costs a pass over the whole command.
     for _ in 0..32 {
         let Some(command) = found.own.as_deref() else { break };
         if let StatusLine::Ours { earlier, .. } = StatusLine::of(command) {
             found.own = earlier;
-        } else if let Some((peer, inner)) = peel(command) {
+        } else if let Some((peer, program, inner)) = peel(command) {
+            found.programs.push(program);
             found.wrappers.push(peer);
             found.own = inner;
         } else {
@@ -105,28 +107,34 @@ pub fn unwrap(command: &str) -> Unwrapped {
     found
 }
 
-fn peel(command: &str) -> Option<(&'static Peer, Option<String>)> {
+/// One wrapper, its program, and the command inside. Any shape but the wrapper's own is the user's, and stays whole.
+fn peel(command: &str) -> Option<(&'static Peer, String, Option<String>)> {
     let (peer, words) = first_in(command)?;
-    // Anything else before the mark is the user's, and unwrapping would lose it.
-    let lead = crate::shell::words(&command[..words.first()?.span.start], Shell::Posix);
+    let lead = crate::shell::words(&command[..words[0].span.start], Shell::Posix);
+    let is = |word: &Word, operator: &str| word.is_operator && word.text == operator;
     let is_scaffold = |word: &Word| {
-        word.is_operator
-            || word.text.contains("INPUT")
-            || ["cat", "echo", "printf", "bash", "sh"].contains(&word.text.as_str())
-            || word.text.starts_with('%')
+        let is_known = ["INPUT=$", "$INPUT", "cat", "echo", "printf", "bash", "sh"].contains(&word.text.as_str());
+        word.is_operator || is_known || word.text.starts_with("%s")
     };
-    let divider = match peer.wraps? {
-        Wrapping::AfterDashes if lead.iter().any(|word| word.is_operator) => return None,
-        Wrapping::AfterDashes => words.iter().position(|word| word.text == "--"),
-        Wrapping::AfterPipe if !lead.iter().all(is_scaffold) => return None,
+    let (program, divider) = match peer.wraps? {
+        Wrapping::AfterDashes => {
+            let divider = words.iter().position(|word| word.is_operator || word.text == "--");
+            let is_plain =
+                !lead.iter().any(|word| word.is_operator) && divider.is_none_or(|index| !words[index].is_operator);
+            (lead.first().filter(|_| is_plain)?, divider)
+        }
         Wrapping::AfterPipe => {
-            let is_bar = |index: usize| words.get(index).is_some_and(|word| word.is_operator && word.text == "|");
-            let outside = if lead.is_empty() { 0 } else { words.iter().position(|word| word.text == ")").unwrap_or(0) };
-            (outside.max(1)..words.len()).find(|&index| is_bar(index) && !is_bar(index - 1) && !is_bar(index + 1))
+            let is_grouped = lead.iter().any(|word| is(word, "("));
+            let end = if is_grouped { words.iter().position(|word| is(word, ")"))? } else { 0 };
+            let divider = (end + 1..words.len()).find(|&index| is(&words[index], "|"));
+            let between = &words[end + 1..divider.unwrap_or(words.len())];
+            let is_plain = if is_grouped { between.iter().all(is_scaffold) } else { between.is_empty() };
+            (words.first().filter(|_| is_plain && lead.iter().all(is_scaffold))?, divider)
         }
     };
-    let inner = divider.map(|index| command[words[index].span.end..].trim_start().to_owned());
-    Some((peer, inner.filter(|inner| !inner.is_empty())))
+    let inner = divider.map(|index| command[words[index].span.end..].trim_start()).filter(|inner| !inner.is_empty());
+    let needs_wrapper = |inner: &str| inner.starts_with('|') || (inner.contains("$INPUT") && !inner.contains("INPUT="));
+    (!inner.is_some_and(needs_wrapper)).then(|| (peer, program.text.clone(), inner.map(str::to_owned)))
 }
 
 #[cfg(test)]
@@ -155,8 +163,16 @@ mod tests {
 
     #[test]
     fn a_wrapper_inside_the_users_own_command_is_left_whole() {
-        let mixed = "date; ~/.claude/cc-context-awareness/bridge.sh | my-line";
-        assert_eq!(layers(mixed), (vec![], Some(mixed.to_owned())));
+        let bridge = "~/.claude/cc-context-awareness/bridge.sh";
+        for mixed in [
+            format!("date; {bridge} | my-line"),
+            format!("{bridge} >/dev/null; my-line"),
+            format!("{bridge} >/dev/null; git branch | tr a b"),
+            format!("{bridge} || my-line"),
+            format!(r#"{PLUGIN}; echo "$INPUT" | jq .a; echo "$INPUT" | jq .b"#),
+        ] {
+            assert_eq!(layers(&mixed), (vec![], Some(mixed.clone())));
+        }
     }
 
     #[test]

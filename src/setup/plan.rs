@@ -2,16 +2,16 @@
 
 use std::fs;
 use std::io::ErrorKind;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde_json::Value;
 
-use super::SetupLock;
 use super::binary::Placement;
 use super::edit::Edit;
 use super::folder::Folder;
 use super::search_path::PathChange;
+use super::{SetupLock, auto};
 use crate::config::{self, Layer};
 use crate::env::Dirs;
 use crate::host::claude::plugin;
@@ -25,6 +25,8 @@ pub enum Step {
     Plugin(Folder),
     /// Stops (`true`) or restarts the marketplace plugin.
     Silence(bool),
+    /// Keeps the marketplace plugin from setting up a status line that the user has declined.
+    SkipAutoSetup,
     AddToPath(PathChange),
     RemoveFromPath(PathChange),
     /// Deletes ctx's own files and folders.
@@ -49,6 +51,7 @@ impl Step {
             Self::Settings(edit) => edit.is_needed() || crate::settings::file::HostLock::is_present(&edit.target.path),
             Self::Plugin(folder) => folder.is_needed(),
             Self::Silence(silence) => plugin::silencer(dirs).exists() != *silence,
+            Self::SkipAutoSetup => !auto::marker(dirs).exists(),
             Self::AddToPath(change) => change.is_needed(),
             Self::Purge(paths) => !paths.is_empty(),
             Self::RemoveFromPath(_) | Self::RemoveBinary(_) => true,
@@ -80,6 +83,7 @@ impl Step {
             Self::Plugin(folder) => {
                 format!("Write ctx's plugin (skills and exact figures) to {}", dirs.show(&folder.root))
             }
+            Self::SkipAutoSetup => "Keep the marketplace plugin from adding a status line".to_owned(),
             Self::Silence(true) => "Silence the marketplace plugin".to_owned(),
             Self::Silence(false) => "Let the marketplace plugin run again".to_owned(),
             Self::AddToPath(change) => format!("Put ctx on PATH: {}", change.describe(dirs)),
@@ -101,18 +105,25 @@ impl Step {
                 atomic::write(&plugin::silencer(dirs), b"`ctx install` removes this file.\n", Access::Keep)
             }
             Self::Silence(false) => atomic::remove(&plugin::silencer(dirs)),
+            Self::SkipAutoSetup => atomic::write(&auto::marker(dirs), b"", Access::Keep),
             Self::AddToPath(change) => change.apply(dirs),
             Self::RemoveFromPath(change) => change.revert(),
-            Self::Purge(paths) => paths.iter().try_for_each(|path| {
-                let removed =
-                    if path.is_dir() && !path.is_symlink() { fs::remove_dir_all(path) } else { fs::remove_file(path) };
-                removed.or_else(ignore_missing).with_context(|| format!("could not remove {}", path.display()))
-            }),
+            Self::Purge(paths) => paths.iter().try_for_each(|path| purge(path)),
             Self::RemoveBinary(path) => platform::remove_program(path)
                 .or_else(ignore_missing)
                 .with_context(|| format!("could not remove {}", path.display())),
         }
     }
+}
+
+fn purge(path: &Path) -> Result<()> {
+    if !path.is_dir() {
+        return atomic::remove(path);
+    }
+    crate::env::own_files(path).try_for_each(|file| atomic::remove(&file.path()))?;
+    // Fails, as it should, if anything else is in there.
+    let _ = fs::remove_dir(path);
+    Ok(())
 }
 
 fn ignore_missing(error: std::io::Error) -> std::io::Result<()> {

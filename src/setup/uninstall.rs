@@ -5,7 +5,7 @@ use std::path::Path;
 use super::edit::Edit;
 use super::folder::Folder;
 use super::plan::{Plan, Step};
-use super::receipt::{self, Receipt};
+use super::receipt::{self, Claim, Receipt};
 use super::search_path::{self, PathChange};
 use super::{Target, auto, backup, binary, entries, is_same_file};
 use crate::config::Layer;
@@ -14,7 +14,7 @@ use crate::host::claude::plugin::{self, MARKETPLACE_ID};
 use crate::host::claude::settings::Layers;
 use crate::host::wiring::{self, STATUS_COMMAND};
 use crate::host::{Host, Scope};
-use crate::settings::Document;
+use crate::settings::{Document, file};
 use crate::shell::{self, Shell, StatusLine};
 use crate::{state, text};
 
@@ -48,11 +48,21 @@ pub fn plan(selection: &Selection, dirs: &Dirs, project: &Path) -> Plan {
             targets.push(recorded);
         }
     }
-    for target in targets.iter().filter(|target| selection.includes(target)) {
-        let edit = match Edit::prepare(target, None, dirs) {
-            Ok(edit) => edit,
-            Err(error) => {
-                plan.refusals.push(error);
+    let mut unrelated = Vec::new();
+    for target in &targets {
+        let names_ctx = || {
+            file::read_bytes(&target.path)
+                .map_or(true, |bytes| memchr::memmem::find(&bytes.unwrap_or_default(), b"ctx").is_some())
+        };
+        let edit = match (Edit::prepare(target, None, dirs), selection.includes(target)) {
+            (Ok(edit), true) => edit,
+            (Ok(edit), false) if !edit.is_needed() => continue,
+            (Err(error), is_selected) if !names_ctx() && Receipt::find(dirs, &target.path).is_none() => {
+                unrelated.extend(is_selected.then_some(error));
+                continue;
+            }
+            (edit, is_selected) => {
+                plan.refusals.extend(edit.err().filter(|_| is_selected));
                 still_used_by.push(target.path.clone());
                 continue;
             }
@@ -64,6 +74,11 @@ pub fn plan(selection: &Selection, dirs: &Dirs, project: &Path) -> Plan {
             still_used_by.push(target.path.clone());
         }
         plan.add(Step::Settings(Box::new(edit)), dirs);
+    }
+    // A broken file that ctx was never in matters only if it is all there is.
+    if plan.steps.is_empty() && !unrelated.is_empty() {
+        plan.refusals.append(&mut unrelated);
+        return plan;
     }
     match still_used_by.first() {
         _ if !selection.purge => {}
@@ -102,6 +117,12 @@ fn remark_on_leftovers(edit: &Edit, dirs: &Dirs, remarks: &mut Vec<String>) -> b
     remarks
         .extend(edit.target.host.profile().after_reorder.filter(|_| places(&old) != places(&new)).map(str::to_owned));
 
+    if edit.old_receipt.is_none()
+        && edit.before != edit.after
+        && entries::place_of(&after, Claim::TokenReminder).is_some()
+    {
+        remarks.push(format!("With no receipt to say who did it, the token reminder stays off in {shown}."));
+    }
     let has_own_hook = new.iter().any(wiring::Handler::calls_ctx);
     if has_own_hook {
         remarks.push(format!("A hook of your own in {shown} still calls ctx; it is left as it is."));
@@ -117,7 +138,7 @@ fn remark_on_leftovers(edit: &Edit, dirs: &Dirs, remarks: &mut Vec<String>) -> b
         let original =
             original.or_else(|| shell::words(command, Shell::Posix).iter().find_map(inside)).or_else(recorded);
         remarks.push(format!(
-            "The status line in {shown} is another tool's and still calls ctx, so it stays and keeps working: {}\nYour original line was: {}",
+            "The status line in {shown} was changed around ctx's and still calls ctx, so it stays and keeps working: {}\nYour original line was: {}",
             text::printable(command),
             original.as_deref().map_or_else(|| "none".to_owned(), text::printable)
         ));

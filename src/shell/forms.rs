@@ -85,14 +85,33 @@ fn is_ctx(word: &Word) -> bool {
     word.file_name() == "ctx"
 }
 
-/// A call of `ctx <subcommand>` at the start of `command`: the program, and the words after its arguments.
-fn leading_call(command: &str, subcommand: &str) -> Option<(String, Vec<Word>)> {
+/// One of ctx's subcommands. Other programs are named `ctx` too, so its arguments must also be ctx's.
+#[derive(Clone, Copy)]
+pub struct Verb {
+    pub name: &'static str,
+    pub takes: fn(&str) -> bool,
+}
+
+const STATUSLINE: Verb = Verb { name: "statusline", takes: |argument| argument == "--tee" };
+
+impl Verb {
+    /// If `words` start with a call of this subcommand, the words after its arguments.
+    fn called_by(self, words: &[Word]) -> Option<&[Word]> {
+        let [program, verb, rest @ ..] = words else { return None };
+        let (arguments, rest) = rest.split_at(rest.iter().take_while(|word| !word.is_operator).count());
+        // These start a redirection, or close a block.
+        let is_known =
+            |word: &Word| (self.takes)(&word.text) || ["1", "2", "*", "}", "catch", "{}"].contains(&word.text.as_str());
+        (is_ctx(program) && verb.text == self.name && arguments.iter().all(is_known)).then_some(rest)
+    }
+}
+
+/// A call at the start of `command`: the program, and the words after its arguments.
+fn leading_call(command: &str, verb: Verb) -> Option<(String, Vec<Word>)> {
     let words = words(command, Shell::Posix);
     // PowerShell's call operator, or a POSIX `exec`.
-    let skipped = usize::from(words.first().is_some_and(|word| ["&", "exec"].contains(&word.text.as_str())));
-    let [program, verb, rest @ ..] = &words[skipped..] else { return None };
-    let arguments = rest.iter().take_while(|word| !word.is_operator).count();
-    (is_ctx(program) && verb.text == subcommand).then(|| (program.text.clone(), rest[arguments..].to_vec()))
+    let words = &words[usize::from(words.first().is_some_and(|word| ["&", "exec"].contains(&word.text.as_str())))..];
+    verb.called_by(words).map(|rest| (words[0].text.clone(), rest.to_vec()))
 }
 
 /// Whether the words after a call do nothing but hide its errors.
@@ -102,23 +121,25 @@ fn only_silences(rest: &[Word]) -> bool {
 }
 
 /// The program of a hook command that is ctx's and nothing else, however it is spelled.
-pub fn is_ctx_hook(command: &str) -> Option<String> {
-    let by_hand = || leading_call(command, "hook").filter(|(_, rest)| only_silences(rest)).map(|(program, _)| program);
-    Form::Hook { host: "" }.read(command).map(|(program, _)| program).or_else(by_hand)
+pub fn is_ctx_hook(command: &str, hook: Verb) -> Option<String> {
+    let by_hand = || leading_call(command, hook).filter(|(_, rest)| only_silences(rest)).map(|(program, _)| program);
+    Form::Hook { host: "" }
+        .read(command)
+        .filter(|(_, host)| (hook.takes)(host))
+        .map(|(program, _)| program)
+        .or_else(by_hand)
 }
 
-/// Whether `command` runs `ctx <subcommand>` anywhere, also inside another tool's quoted argument.
-pub fn calls_ctx(command: &str, subcommand: &str) -> bool {
-    calls_ctx_within(command, subcommand, 8)
+/// Whether `command` runs `ctx <verb>` anywhere, also inside another tool's quoted argument.
+pub fn calls_ctx(command: &str, verb: Verb) -> bool {
+    calls_ctx_within(command, verb, 8)
 }
 
-fn calls_ctx_within(command: &str, subcommand: &str, depth: u8) -> bool {
+fn calls_ctx_within(command: &str, verb: Verb, depth: u8) -> bool {
     let words = words(command, Shell::Posix);
-    let calls_at =
-        |index: usize| is_ctx(&words[index]) && words.get(index + 1).is_some_and(|verb| verb.text == subcommand);
+    let calls_at = |index: usize| verb.called_by(&words[index..]).is_some();
     let only_prints = programs(&words).all(|index| ["echo", "printf"].contains(&words[index].text.as_str()));
-    let inside =
-        |word: &Word| depth > 0 && word.text.contains(' ') && calls_ctx_within(&word.text, subcommand, depth - 1);
+    let inside = |word: &Word| depth > 0 && word.text.contains(' ') && calls_ctx_within(&word.text, verb, depth - 1);
     !only_prints && ((0..words.len()).any(calls_at) || words.iter().any(inside))
 }
 
@@ -139,7 +160,7 @@ pub enum StatusLine {
 impl StatusLine {
     pub fn of(command: &str) -> Self {
         let Some((program, mut earlier, draws_bar)) = peel(command) else {
-            return if calls_ctx(command, "statusline") { Self::Wrapped } else { Self::Foreign };
+            return if calls_ctx(command, STATUSLINE) { Self::Wrapped } else { Self::Foreign };
         };
         // Bounded, because each layer costs a pass over the whole command.
         for _ in 0..32 {
@@ -159,7 +180,7 @@ fn peel(command: &str) -> Option<(String, Option<String>, bool)> {
             return Some((program, (form != Form::Bar).then_some(earlier), form != Form::Chained("")));
         }
     }
-    let (program, rest) = leading_call(command, "statusline")?;
+    let (program, rest) = leading_call(command, STATUSLINE)?;
     if only_silences(&rest) {
         return Some((program, None, true));
     }
@@ -172,6 +193,10 @@ fn peel(command: &str) -> Option<(String, Option<String>, bool)> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn is_ctx_hook(command: &str) -> Option<String> {
+        super::is_ctx_hook(command, Verb { name: "hook", takes: |host| host == "claude" })
+    }
 
     fn earlier(command: &str) -> Option<String> {
         match StatusLine::of(command) {
@@ -202,15 +227,25 @@ mod tests {
     #[test]
     fn ownership_goes_by_program_and_subcommand() {
         for ours in
-            ["ctx hook", r"C:\Users\me\ctx.exe hook claude", "& \"C:/a b/ctx.exe\" hook", "~/ctx hook x 2>&1 || :"]
+            ["ctx hook", r"C:\Users\me\ctx.exe hook claude", "& \"C:/a b/ctx.exe\" hook", "~/ctx hook claude 2>&1 || :"]
         {
             assert!(is_ctx_hook(ours).is_some(), "{ours}");
         }
-        for theirs in ["my-ctx hook", "~/ctx/report.sh", "echo ctx hook", "ctx hooks", "ctx hook claude; tally", ""] {
+        for theirs in [
+            "my-ctx hook",
+            "~/ctx/report.sh",
+            "echo ctx hook",
+            "ctx hooks",
+            "ctx hook guard",
+            "ctx hook guard 2>/dev/null || true",
+            "ctx hook claude; tally",
+            "",
+        ] {
             assert!(is_ctx_hook(theirs).is_none(), "{theirs}");
         }
         assert_eq!(StatusLine::of("wrap --then '\"$HOME/ctx\" statusline'"), StatusLine::Wrapped);
         assert_eq!(StatusLine::of("echo ctx statusline"), StatusLine::Foreign);
+        assert_eq!(StatusLine::of("ctx statusline --theme dark"), StatusLine::Foreign);
         assert_eq!(StatusLine::of("kubectx statusline"), StatusLine::Foreign);
     }
 }

@@ -3,11 +3,11 @@
 mod forms;
 mod words;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
-pub use forms::{Form, StatusLine, calls_ctx, is_ctx_hook};
-pub use words::{Word, program_of, redact, words};
+pub use forms::{Form, StatusLine, Verb, calls_ctx, is_ctx_hook};
+pub use words::{Word, files_run, redact, words};
 
 /// The shell in which a host runs a command.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -58,8 +58,23 @@ fn double(text: &str, marks: &[char]) -> String {
     text.chars().flat_map(|c| marks.contains(&c).then_some(c).into_iter().chain([c])).collect()
 }
 
+/// The file that `word` names, if it exists. The outer `None` means that only the shell can tell.
+pub fn locate(word: &str, home: &Path) -> Option<Option<PathBuf>> {
+    let in_home = ["~/", "$HOME/", "${HOME}/"].into_iter().find_map(|prefix| word.strip_prefix(prefix));
+    if in_home.unwrap_or(word).contains(['$', '`', '*', '%']) {
+        return None;
+    }
+    let path = in_home.map_or_else(|| PathBuf::from(word), |rest| home.join(rest));
+    match (path.is_absolute(), word.contains(['/', '\\'])) {
+        (true, _) => Some(path.is_file().then_some(path)),
+        (false, false) => Some(crate::env::which(word)),
+        // Relative to whichever project is open, unless it names a drive of another system.
+        (false, true) => word.contains(':').then_some(None),
+    }
+}
+
 /// Git for Windows' bash, found as Claude Code finds it.
-pub fn git_bash() -> Option<std::path::PathBuf> {
+pub fn git_bash() -> Option<PathBuf> {
     let beside_git = || Some(crate::env::which("git")?.parent()?.parent()?.join("bin/bash.exe"));
     let standard = || Some(crate::env::path_var("ProgramFiles")?.join("Git/bin/bash.exe"));
     [crate::env::path_var("CLAUDE_CODE_GIT_BASH_PATH"), beside_git(), standard()]

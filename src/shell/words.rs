@@ -96,12 +96,27 @@ pub(super) fn programs(words: &[Word]) -> impl Iterator<Item = usize> {
     })
 }
 
-/// The first program that `command` runs, and the words after it.
-pub fn program_of(command: &str) -> Option<(Word, Vec<Word>)> {
-    let mut words = words(command, Shell::Posix);
-    let index = programs(&words).next()?;
-    let arguments = words.split_off(index + 1);
-    Some((words.pop()?, arguments))
+/// The files that `command` needs, each with whether it is run itself or by an interpreter.
+/// A bare name counts only as the first word of a plain pipeline: anywhere else it may be the shell's own.
+pub fn files_run(command: &str) -> Vec<(String, bool)> {
+    const BUILT_IN: [&str; 11] = ["echo", "printf", "read", "eval", "source", ".", "[", "[[", "test", "true", ":"];
+    let words = words(command, Shell::Posix);
+    let is_pipeline = words.iter().all(|word| !word.is_operator || word.text == "|");
+    let mut files = Vec::new();
+    for index in programs(&words) {
+        let program = &words[index];
+        let is_first =
+            is_pipeline && words[..index].iter().all(Word::is_assignment) && !BUILT_IN.contains(&program.text.as_str());
+        files.extend((is_first || program.text.contains('/')).then(|| (program.text.clone(), true)));
+        let is_interpreter = ["bash", "sh", "node", "bun", "python", "python3"].contains(&program.file_name());
+        files.extend(
+            words
+                .get(index + 1)
+                .filter(|word| is_interpreter && word.text.contains('/'))
+                .map(|word| (word.text.clone(), false)),
+        );
+    }
+    files
 }
 
 /// `command` with everything hidden that could be a secret: only programs, scripts and flag names stay.
@@ -113,11 +128,15 @@ pub fn redact(command: &str) -> String {
     let mut shown: Vec<&str> = Vec::new();
     for (index, word) in words.iter().enumerate() {
         let text = word.text.as_str();
-        let is_plain = !text.contains(['=', '?', '@', ';', '|']) && !text.contains("://") && !text.contains(" -");
+        let is_plain = !text.contains(['=', '?', '@', ';', '|', '`', ' ', '\t', '\n']) && !text.contains("://");
         let is_flag = text.starts_with("--") || (text.starts_with('-') && text.len() == 2);
         let is_script = SCRIPTS.iter().any(|ending| text.ends_with(ending));
-        let is_safe = word.is_operator
-            || (is_plain && (programs.contains(&index) || is_script || (is_flag && !text.contains(' '))));
+        // After `(`, a lone `&` or a backtick, what looks like a program may be part of a value.
+        let before = command[..word.span.start].trim_end();
+        let is_doubtful =
+            before.contains('`') || before.contains("=(") || (before.ends_with('&') && !before.ends_with("&&"));
+        let is_program = programs.contains(&index) && !is_doubtful;
+        let is_safe = word.is_operator || (is_plain && (is_program || is_script || is_flag));
         if is_safe || shown.last() != Some(&"...") {
             shown.push(if is_safe { text } else { "..." });
         }
@@ -133,6 +152,11 @@ mod tests {
     fn redaction_keeps_the_shape_and_hides_the_values() {
         let command = "KEY=s3cret node ~/bar.js --token s3cret --pw=s3cret -ps3cret && curl -H 'Auth: s3cret' https://u:s3cret@h/a.js";
         assert_eq!(redact(command), "... node ~/bar.js --token ... && curl -H ...");
+        for command in
+            ["sh -c 'use s3cret ~/a.sh'", "KEYS=(s3cret); cat", "T=`echo s3cret` cat", "curl https://h/x?a=1&s3cret"]
+        {
+            assert!(!redact(command).contains("s3cret"), "{command}");
+        }
         assert_eq!(redact("cat <<E\ns3cret\nE"), "cat");
     }
 }

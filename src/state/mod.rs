@@ -12,7 +12,7 @@ use std::time::{Duration, SystemTime};
 
 use crate::budget::id::fingerprint;
 use crate::env::Dirs;
-pub use record::{ModuleState, Record, Said, Spending};
+pub use record::{MOST_HANDLED, ModuleState, Record, Said, Spending};
 pub use slot::{Slot, read};
 
 const KEEP_FOR: Duration = Duration::from_secs(30 * 86_400);
@@ -101,7 +101,7 @@ impl Store {
         if is_recent || fs::write(&stamp, "\n").is_err() {
             return;
         }
-        for entry in [&self.folder, &self.caches].into_iter().flat_map(fs::read_dir).flatten().flatten() {
+        for entry in [&self.folder, &self.caches].into_iter().flat_map(|folder| crate::env::own_files(folder)) {
             if entry.metadata().and_then(|file| file.modified()).is_ok_and(|time| age(time) > KEEP_FOR) {
                 let _ = fs::remove_file(entry.path());
             }

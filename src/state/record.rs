@@ -12,6 +12,8 @@ use crate::budget::threshold::Fired;
 use crate::host::transcript::Cursor;
 use crate::host::{Facts, Rule};
 
+pub const MOST_HANDLED: usize = 64;
+
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Record {
@@ -23,7 +25,7 @@ pub struct Record {
     /// When a hook last ran; zero if none has.
     pub hooked_at_ms: u64,
     /// Events and tool calls already handled, so that a doubled hook adds nothing.
-    pub handled: Recent<64>,
+    pub handled: Recent<MOST_HANDLED>,
     pub tool_calls: u64,
     /// How much of the file of missed calls has been counted.
     pub missed_bytes: u64,
@@ -55,6 +57,7 @@ pub struct Spending {
 pub struct Said {
     /// The count of compactions when guidelines last went out.
     pub guided_at: Option<u32>,
+    pub fired: Fired,
     pub cost_level: Option<u64>,
     pub quota_level: Option<u64>,
     /// The rest holds for the context with this count of fresh starts.
@@ -63,7 +66,6 @@ pub struct Said {
     /// The response after which the last notice went out.
     pub step: Option<Id>,
     pub tokens_at_prompt: Option<u64>,
-    pub fired: Fired,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]

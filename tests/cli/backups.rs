@@ -34,3 +34,15 @@ fn a_restore_mends_a_broken_file_and_is_itself_backed_up() {
     home.ctx("backup restore --yes").ok();
     assert_eq!(home.read(SETTINGS), "{ broken");
 }
+
+#[test]
+fn a_restored_install_can_still_be_undone_exactly() {
+    let original = r#"{"outputStyle": "Explanatory", "env": {"CLAUDE_CODE_TOTAL_TOKENS_REMINDER": "infinite"}}"#;
+    let home = Home::with_settings(original);
+    home.install("--concise --replace-style --no-token-reminder");
+    home.uninstall();
+    home.ctx("backup restore --yes").ok();
+    assert!(home.read(SETTINGS).contains("ctx:concise"));
+    home.uninstall();
+    assert_eq!(home.read(SETTINGS), original);
+}

@@ -36,7 +36,10 @@ fn each_fault_is_found_and_has_a_fix() {
         home.write(SETTINGS, settings.to_string());
     }
     type Fault = fn(&Home);
-    let faults: [(&str, Fault); 14] = [
+    let faults: [(&str, Fault); 17] = [
+        ("chained-program-missing", |home| home.replace(SETTINGS, "echo mine", "i=$(cat); echo $i | ~/gone")),
+        ("state-unusable", |home| home.write("ctx/state", "")),
+        ("notices-off", |home| edit(home, |settings| settings["env"]["CTX_DISABLE"] = "1".into())),
         ("settings-ignored", |home| home.write(SETTINGS, "{")),
         ("settings-ignored", |home| edit(home, |settings| settings["permissions"] = json!({"allow": "Bash"}))),
         ("settings-shape", |home| edit(home, |settings| settings["hooks"]["PreToolUse"] = json!([{"hooks": [{}]}]))),
@@ -81,6 +84,8 @@ fn another_tools_wrapper_is_shown_and_comes_off_only_when_asked() {
     let wrapper = r#"INPUT=$(cat); (echo "$INPUT" | ~/.claude/context-awareness/statusline-wrapper.sh || true); echo "$INPUT" | "#;
     let home = with_line(&format!("{wrapper}~/.claude/cc-context-awareness/bridge.sh | ~/bin/mine.sh --token s3cret"));
     let original = home.read(SETTINGS);
+    home.write_program(".claude/context-awareness/statusline-wrapper.sh", "");
+    home.write_program(".claude/cc-context-awareness/bridge.sh", "cat");
     home.ctx("doctor")
         .says("the context-awareness plugin, and by cc-context-awareness")
         .says("`~/bin/mine.sh --token ...`");
@@ -108,5 +113,16 @@ fn the_output_is_safe_to_paste() {
     for arguments in ["doctor", "doctor --json"] {
         let output = home.ctx(arguments).says("gone-program").says("runtime-errors").stdout;
         assert!(!output.contains("s3cret") && !output.contains('\x1b') && !output.contains("zoë"), "{output}");
+    }
+}
+
+#[test]
+fn the_shells_own_words_are_not_missing_programs() {
+    for line in
+        ["command -v jq >/dev/null && cat", "env -u X cat", "unset X; cat", "f() { cat; }; f", "cat 2>/dev/null"]
+    {
+        let home = with_line(line);
+        home.install("--no-token-reminder");
+        assert_eq!(home.complaints(), [""; 0], "{line}");
     }
 }

@@ -116,7 +116,7 @@ fn any_command_can_be_examined_chained_and_recovered() {
     ];
     fuzz(&samples, |bytes| {
         let command = String::from_utf8_lossy(bytes);
-        shell::is_ctx_hook(&command);
+        shell::is_ctx_hook(&command, host::wiring::HOOK);
         assert!(peers::unwrap(&command).own.is_none_or(|own| own.len() <= command.len()));
         assert!(!shell::redact(&command).contains(char::is_control));
         let expected = if let StatusLine::Ours { earlier, .. } = StatusLine::of(&command) {

@@ -158,7 +158,7 @@ fn refresh_updates_what_is_there_and_adds_nothing() {
 fn purge_leaves_only_what_was_the_users() {
     let home = Home::with_settings(OWN_LINE)
         .with_file(".bashrc", "alias l=ls")
-        .with_file("ctx/mine.txt", "")
+        .with_file("ctx/backups/thesis.txt", "")
         .with_variable("SHELL", "/bin/bash");
     let home = home.with_file(".bash_profile", "alias l=ls");
     let names = || home.files("").into_keys().collect::<Vec<_>>();
@@ -172,4 +172,49 @@ fn purge_leaves_only_what_was_the_users() {
         (names(), home.read(".bashrc"), home.read(".bash_profile")),
         (before, "alias l=ls".to_owned(), "alias l=ls".to_owned())
     );
+}
+
+#[test]
+fn another_ctxs_entries_and_a_script_that_calls_ours_are_left_alone() {
+    let hook = json!({"hooks": [{"type": "command", "command": "~/.local/bin/ctx hook guard"}]});
+    let theirs =
+        json!({"statusLine": {"type": "command", "command": "ctx statusline --theme dark"}, "hooks": {"Stop": [hook]}})
+            .to_string();
+    let home = Home::with_settings(&theirs);
+    home.write_program(".local/bin/ctx", "exec /opt/ctx-aware/ctx");
+    home.install("");
+    assert!(home.status_line().ends_with("eval 'ctx statusline --theme dark'"));
+    assert_eq!(home.json(SETTINGS)["hooks"]["Stop"].as_array().unwrap().len(), 2);
+    home.ctx("uninstall --yes --purge").ok();
+    assert!(home.read(SETTINGS) == theirs && home.read(".local/bin/ctx").contains("exec"));
+}
+
+#[test]
+fn a_missing_or_broken_config_undoes_no_layer() {
+    let home = Home::with_settings(OWN_LINE);
+    home.install("--bar --concise --checkpoint");
+    home.write(CONFIG, "typo = 1");
+    home.install("").says("no setting `typo`").says("already installed");
+    fs::remove_file(home.path(CONFIG)).unwrap();
+    home.install("").says("already installed");
+}
+
+#[test]
+fn a_migrated_wrapper_comes_back_only_while_its_program_exists() {
+    let wrapped = OWN_LINE.replace("echo", "~/.claude/cc-context-awareness/bridge.sh | echo");
+    let home = Home::with_settings(&wrapped);
+    home.install("--migrate");
+    home.uninstall();
+    assert_eq!(home.status_line(), "echo mine");
+}
+
+#[test]
+fn purge_waits_for_entries_that_have_no_receipt_and_ignores_an_unrelated_broken_file() {
+    let home = Home::with_settings(OWN_LINE);
+    home.install("");
+    fs::remove_dir_all(home.path("ctx/receipts")).unwrap();
+    home.ctx("uninstall --yes --host codex --purge").ok().says("Nothing is purged");
+    home.write(".gemini/settings.json", "{ broken");
+    home.ctx("uninstall --yes --purge").ok();
+    assert!(!home.path(".local/bin/ctx").exists());
 }

@@ -78,6 +78,7 @@ fn thresholds_fire_once_and_again_after_a_compaction() {
         [80_000, 85_000, 90_000, 100_000].map(|tokens| conversation.step(tokens)),
         ["", "At 51% \"$(x)\"", "", "66950 left"]
     );
+    assert_eq!(conversation.step(89_000), "", "a fall that stays above the mark is no crossing");
     conversation.compact(167_000);
     assert_eq!(conversation.step(85_000), "At 51% \"$(x)\"");
 }
@@ -153,4 +154,13 @@ fn a_repositorys_link_does_not_lead_the_notes_elsewhere() {
     std::os::unix::fs::symlink(home.path("private"), home.path("project/.ctx")).unwrap();
     assert!(!Conversation::new(&home).step(150_000).contains("Checkpoint"));
     assert_eq!(home.files("private").len(), 1);
+}
+
+#[test]
+fn a_doubled_batch_of_any_size_counts_once() {
+    let home = Home::new();
+    let conversation = Conversation::new(&home);
+    let calls: Vec<_> = (0..100).map(|call| json!({"tool_use_id": call.to_string()})).collect();
+    (0..2).for_each(|_| drop(conversation.send("post-tool-batch", json!({"tool_calls": calls}))));
+    assert_eq!(conversation.status()["tool_calls"], 100);
 }

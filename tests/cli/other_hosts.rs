@@ -131,3 +131,13 @@ fn a_one_prompt_gemini_run_is_promised_no_compaction() {
     );
     assert_eq!(percent(&with(0.01)), 2);
 }
+
+#[test]
+fn a_trusted_repositorys_codex_config_applies_in_its_subfolders() {
+    let home = Home::new()
+        .with_file("project/.git/HEAD", "")
+        .with_file("project/.codex/config.toml", "model_auto_compact_token_limit = 25000");
+    home.write(".codex/config.toml", format!("[projects.{}]\ntrust_level = \"trusted\"", json!(home.path("project"))));
+    let event = json!({"tool_use_id": "call_1_0", "cwd": home.path("project/src")});
+    assert_eq!(percent(&send(&home, "codex/PostToolUse", "transcript", 13, event)), 80);
+}

@@ -163,3 +163,11 @@ fn a_fresh_context_is_offered_where_it_works_and_cannot_loop() {
     (1..=5).for_each(|call| drop(conversation.step(50_000 + call)));
     assert!(rotate("later"));
 }
+
+#[test]
+fn a_status_line_that_was_declined_is_not_set_up() {
+    let home = Home::with_settings(WITH_PLUGIN);
+    home.install("--no-statusline");
+    start(&home, "a");
+    assert_eq!(home.read(SETTINGS), WITH_PLUGIN);
+}

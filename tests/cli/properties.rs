@@ -47,7 +47,7 @@ fn settings(rng: &mut Rng) -> Value {
     let events = ["SessionStart", "PostToolUse", "Stop", "UserPromptSubmit"];
     let hooks: Value = events
         .into_iter()
-        .filter_map(|event| rng.bool().then(|| (event, (0..rng.usize(..3)).map(|_| group(rng)).collect::<Value>())))
+        .filter_map(|event| Some((event, (0..rng.usize(..6).checked_sub(3)?).map(|_| group(rng)).collect::<Value>())))
         .collect();
     let mut members = vec![
         ("hooks", hooks),

@@ -250,7 +250,7 @@ fn a_model_switch_changes_the_limit_at_once() {
     conversation.tick(TEE, 0, json!({"model": {"id": "claude-opus-5-6"}, "context_window": window}));
     assert_eq!(percent(&conversation.prompt()), 20);
     // With no tick and no command line to read, a resumed conversation may be on any model.
-    conversation.send("session-start-resume", json!({}));
+    conversation.send("session-start-resume", json!({"context_tokens": 73_450}));
     assert!(conversation.prompt().starts_with("[context: 73k tokens used"));
 }
 
@@ -305,4 +305,32 @@ fn status_finds_the_enclosing_conversation_or_the_newest_here() {
         "claude:50:medium:transcript\n"
     );
     home.ctx("status --format {tokns}").fails().says("did you mean {tokens}");
+}
+
+#[test]
+fn a_resume_takes_the_hosts_own_size_and_forgets_the_last_runs_spend() {
+    let home = Home::new().with_file(CONFIG, "providers.cost = { enabled = true, session_budget = 10 }");
+    let conversation = Conversation::new(&home);
+    conversation.step(140_000);
+    conversation.tick(TEE, 140_000, json!({}));
+    conversation.send("session-start-resume", json!({"context_tokens": 20_050}));
+    assert_eq!(conversation.prompt(), "[context: 20k tokens used]");
+}
+
+#[test]
+fn a_model_command_with_no_tick_withdraws_the_percentage() {
+    let home = Home::new();
+    let conversation = Conversation::new(&home);
+    conversation.step(150_000);
+    conversation.append(json!({"type": "user", "message": {"content": "<command-name>/model</command-name>"}}));
+    assert_eq!(conversation.prompt(), "[context: 150k tokens used]");
+}
+
+#[test]
+fn an_impossible_limit_is_not_believed() {
+    let home = Home::new().with_file(CONFIG, "providers.context.limit = 367000");
+    let conversation = Conversation::new(&home);
+    conversation.step(60_000);
+    conversation.compact(61_000);
+    assert_eq!(percent(&conversation.step(50_100)), 30);
 }

@@ -169,3 +169,24 @@ fn a_synced_file_works_and_is_reverted_on_a_machine_without_ctx() {
     second.uninstall();
     assert_eq!(second.read(SETTINGS), script_case());
 }
+
+#[test]
+fn a_created_file_that_has_become_a_link_is_emptied_and_not_unlinked() {
+    let home = Home::new();
+    home.install("");
+    fs::rename(home.path(SETTINGS), home.path("real.json")).unwrap();
+    symlink("../real.json", home.path(SETTINGS)).unwrap();
+    home.uninstall();
+    assert_eq!((home.path(SETTINGS).is_symlink(), home.read("real.json")), (true, "{}\n".to_owned()));
+}
+
+#[test]
+fn a_local_copy_of_the_users_line_follows_it_at_the_next_install() {
+    let home = Home::with_settings(&script_case());
+    home.install("--scope local");
+    home.replace(SETTINGS, "footer.sh", "new.sh");
+    home.install("--scope local");
+    assert!(home.read("project/.claude/settings.local.json").contains("eval '~/bin/new.sh'"));
+    home.uninstall();
+    assert!(!home.path("project/.claude").exists());
+}

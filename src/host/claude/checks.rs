@@ -47,6 +47,13 @@ pub fn inspect(file: &Path, document: &Document, dirs: &Dirs, project: &Path) ->
             "run `ctx install --scope local` to chain that one",
         ));
     }
+    if document.get_str("/env/CTX_DISABLE").is_some_and(crate::env::is_truthy) {
+        findings.push(Finding::warning(
+            "notices-off",
+            format!("{shown} sets CTX_DISABLE, so there are no notices"),
+            "remove it from `env`",
+        ));
+    }
     let has_hooks = wiring::handlers(document).iter().any(wiring::Handler::calls_ctx);
     if has_hooks && layers.variable(settings::REMINDER_VARIABLE).as_deref() != Some("off") {
         let message =

@@ -13,6 +13,8 @@ const MAX_OUTPUT_RESERVE: u64 = 20_000;
 const COMPACTION_BUFFER: u64 = 13_000;
 const REFUSAL_BUFFER: u64 = 3000;
 const SMALLEST_WINDOW: u64 = 100_000;
+/// A compaction before this had some other cause than the window.
+pub const EARLIEST_COMPACTION: u64 = SMALLEST_WINDOW - MAX_OUTPUT_RESERVE - COMPACTION_BUFFER;
 const STANDARD_WINDOW: u64 = 200_000;
 /// Recent million-token models compact as if their window were this.
 const DEFAULT_WINDOW: u64 = 400_000;

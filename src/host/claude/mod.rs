@@ -132,8 +132,8 @@ impl Host for Claude {
         }
     }
 
-    fn read_line(&self, line: &[u8], is_subagent: bool, _facts: &mut Facts, entries: &mut Vec<Entry>) {
-        transcript::read_line(line, is_subagent, entries);
+    fn read_line(&self, line: &[u8], is_subagent: bool, facts: &mut Facts, entries: &mut Vec<Entry>) {
+        transcript::read_line(line, is_subagent, facts, entries);
     }
 
     fn rule(&self, situation: &Situation<'_>) -> Rule {

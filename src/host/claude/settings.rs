@@ -82,10 +82,11 @@ pub fn own_style(settings: &Layers) -> Option<&str> {
 /// Known keys of the wrong type, for which the host ignores the whole file.
 pub fn wrong_types(settings: &Value) -> Vec<String> {
     type Test = fn(&Value) -> bool;
-    const TYPES: [(&str, Test, &[&str]); 4] = [
+    const TYPES: [(&str, Test, &[&str]); 5] = [
         ("an object", Value::is_object, &["/statusLine", "/env", "/permissions", "/enabledPlugins"]),
         ("an array", Value::is_array, &["/permissions/allow", "/permissions/deny", "/permissions/ask"]),
         ("a string", Value::is_string, &["/model", "/outputStyle", "/statusLine/command"]),
+        ("a number", Value::is_number, &["/cleanupPeriodDays", "/statusLine/padding"]),
         ("true or false", Value::is_boolean, &["/disableAllHooks", "/autoCompactEnabled"]),
     ];
     let mut wrong = Vec::new();

@@ -5,8 +5,10 @@ use std::borrow::Cow;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
+use super::compaction::EARLIEST_COMPACTION;
 use crate::budget::id::Id;
 use crate::budget::ledger::{Entry, IMAGE_BYTES, Prompt};
+use crate::host::Facts;
 use crate::host::event::lenient;
 use crate::host::size::{size_of, target_of, text_entry};
 
@@ -101,7 +103,7 @@ impl Block<'_> {
     }
 }
 
-pub fn read_line(text: &[u8], is_subagent: bool, entries: &mut Vec<Entry>) {
+pub fn read_line(text: &[u8], is_subagent: bool, facts: &mut Facts, entries: &mut Vec<Entry>) {
     let Ok(line) = serde_json::from_slice::<Line<'_>>(text) else { return };
     if line.is_sidechain == Some(true) && !is_subagent {
         return;
@@ -110,6 +112,10 @@ pub fn read_line(text: &[u8], is_subagent: bool, entries: &mut Vec<Entry>) {
     match (line.kind, &line.message, &line.attachment) {
         ("assistant", Some(message), _) => read_response(message, line_id, entries),
         ("user", Some(Message { content: Some(content), .. }), _) => {
+            // The next tick or tool call says which window the new model has.
+            if content.get().starts_with("\"<command-name>/model<") {
+                facts.window = None;
+            }
             let is_typed = line.is_meta != Some(true) && line.is_compact_summary != Some(true);
             let prompt = line
                 .uuid
@@ -125,7 +131,9 @@ pub fn read_line(text: &[u8], is_subagent: bool, entries: &mut Vec<Entry>) {
             let automatic = line.compact_metadata.as_ref().filter(|compaction| compaction.trigger == Some("auto"));
             entries.push(Entry::Compaction {
                 id: line_id(),
-                automatic_at: automatic.and_then(|compaction| compaction.pre_tokens),
+                automatic_at: automatic
+                    .and_then(|compaction| compaction.pre_tokens)
+                    .filter(|tokens| *tokens >= EARLIEST_COMPACTION),
             });
         }
         _ => {}

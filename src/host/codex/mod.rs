@@ -89,11 +89,16 @@ impl Host for Codex {
     fn rule(&self, situation: &Situation<'_>) -> Rule {
         let Some(window) = situation.facts.window else { return Rule::default() };
         let user = self.config(situation.dirs);
-        let trust =
-            lookup(&user, &["projects", &situation.project.to_string_lossy(), "trust_level"]).and_then(Item::as_str);
-        let project =
-            if trust == Some("trusted") { read_config(&situation.project.join(".codex")) } else { DocumentMut::new() };
-        let setting = |path: &[&str]| lookup(&project, path).or_else(|| lookup(&user, path));
+        let folders = || situation.project.ancestors();
+        let trust = folders()
+            .find_map(|folder| lookup(&user, &["projects", &folder.to_string_lossy(), "trust_level"])?.as_str());
+        // From the working folder up to the repository's root, the nearest file first.
+        let depth = folders().position(|folder| folder.join(".git").exists()).unwrap_or(0) + 1;
+        let project: Vec<_> = folders()
+            .take(if trust == Some("trusted") { depth } else { 0 })
+            .map(|folder| read_config(&folder.join(".codex")))
+            .collect();
+        let setting = |path: &[&str]| project.iter().chain([&user]).find_map(|config| lookup(config, path));
 
         // The reported window is 95% of the model's, and compaction comes at 90% of that.
         let usual = window / 19 * 18 + window % 19 * 18 / 19;

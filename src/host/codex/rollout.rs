@@ -79,6 +79,7 @@ pub fn read_line(text: &[u8], facts: &mut Facts, entries: &mut Vec<Entry>) {
     entries.extend(match (kind, payload.kind.unwrap_or_default()) {
         ("token_usage_record", _) => payload.usage.and_then(response),
         ("event_msg", "token_count") => payload.info.and_then(|info| info.last_token_usage).and_then(response),
+        ("event_msg", "thread_rolled_back") => Some(Entry::Rewind),
         ("compacted", _) => Some(Entry::Compaction { id: Id::of(text), automatic_at: None }),
         ("response_item", "function_call" | "custom_tool_call" | "local_shell_call") => {
             let target =

@@ -121,7 +121,7 @@ impl Host for Gemini {
 
         // The host can only cut the history at a prompt, so it cannot compress while there is just one.
         let is_past = situation.ledger.tokens().is_some_and(|tokens| tokens >= threshold);
-        let limit = match (situation.facts.prompts <= 1, is_past) {
+        let limit = match (situation.facts.prompts == 1, is_past) {
             (true, false) => Limit::new(threshold, source, Ending::CompactionAtNextPrompt),
             (true, true) => Limit::new(window, Source::Rule, Ending::Stop),
             (false, _) => Limit::new(threshold, source, Ending::Compaction),
