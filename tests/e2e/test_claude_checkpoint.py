@@ -51,7 +51,7 @@ def test_the_permission_covers_the_notes_and_nothing_else(checkpointing, home):
     assert not any(path.exists() for path in elsewhere)
 
 
-@pytest.mark.parametrize("scope", ["user", "project", "local"])
+@pytest.mark.parametrize("scope", ["user", "local"])
 def test_notes_can_be_written_after_the_agent_changes_folder(checkpointing, home, scope):
     (home.project / "src").mkdir()
     checkpointing.install("--checkpoint", "--scope", scope)

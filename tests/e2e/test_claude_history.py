@@ -48,10 +48,10 @@ def test_a_model_switch_moves_the_limit(installed):
     conversation.ask(call(), Reply(size=100_000))
     conversation.switch_model(OPUS, shown_as="Opus 5.6")
     conversation.terminal.wait_until(lambda: re.search(r"Opus 5\.6.*│", conversation.terminal.screen()), "a tick")
-    first, second, _ = conversation.ask(call(size=OPUS_LIMIT - 1000), call(size=OPUS_LIMIT + 1000))
+    first, _, near, _ = conversation.ask(call(), call(size=OPUS_LIMIT - 1000), call(size=OPUS_LIMIT + 1000))
     assert first.body["model"] == OPUS and len(installed.api.after_compaction) == 1
     assert_true_or_tokens(first, OPUS_LIMIT)
-    assert_true(second, OPUS_LIMIT)
+    assert_true(near, OPUS_LIMIT)
 
 
 def test_rewind_gives_the_figure_of_the_point_returned_to(installed):
@@ -77,3 +77,11 @@ def test_rewind_to_before_the_first_prompt_gives_no_figure(installed):
     assert "Prompt 1." not in first.text and first.notices == []
     assert first.text.count(GUIDELINES) == 1
     assert_true(second, SONNET_LIMIT)
+
+
+def test_a_large_conversation_resumed_on_a_million_token_model_gets_no_wrong_percentage(installed):
+    installed.ask(call(), Reply(size=250_000), model=OPUS)
+    requests = installed.ask(call(), call(size=366_000), call(size=368_000), model=OPUS, flags=["--continue"])
+    assert len(installed.api.after_compaction) == 1
+    for request in (requests[0], requests[2]):
+        assert_true_or_tokens(request, OPUS_LIMIT)
