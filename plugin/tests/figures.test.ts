@@ -21,6 +21,12 @@ async function startHost($: Engine, on: On, tokens: number | undefined, hasBinar
     const context = { tokens, window: 200_000, breakdown };
     return { value: { startedAt: 0, context, rateLimits: RATE_LIMITS, cost: { usd: 1.5 } } as SessionUsage };
   });
+  // biome-ignore lint/correctness/useYield: a response with no chunks
+  on("turn.step", async function* (_$, { turnId, index, model }) {
+    const counts = { input_tokens: tokens ?? 0, cache_creation_input_tokens: 0, cache_read_input_tokens: 0 };
+    const usage = { ...counts, output_tokens: 700, model };
+    return { turnId, index, answer: "", toolUses: [], stopReason: "end_turn", usage };
+  });
   on("session.start", (_$, e) => ({ cwd: e.cwd }));
   on("classic.PostToolBatch", (_$, e) => {
     host.handed.push("ctx" in e ? JSON.parse(JSON.stringify(e.ctx)) : "nothing");
@@ -30,13 +36,19 @@ async function startHost($: Engine, on: On, tokens: number | undefined, hasBinar
   return host;
 }
 
+async function respond($: Engine): Promise<void> {
+  for await (const _ of $.turn.step({ turnId: "turn", index: 0, model: "model", effort: "high", messageCount: 1 }));
+}
+
 const ALWAYS_KNOWN = { window: 200_000, model: "model", cost_usd: 1.5, rate_limits: RATE_LIMITS };
 
 test("every batch gets the figures, from one breakdown", async ($, on) => {
   const host = await startHost($, on, 30_000);
+  await respond($);
   await $.classic.PostToolBatch({ tool_calls: [] });
   await $.classic.PostToolBatch({ tool_calls: [] });
-  const figures = { ...ALWAYS_KNOWN, tokens: 30_000, threshold: 167_000, auto_compact: true };
+  const response = { tokens: 30_000, output_tokens: 700, effort: "high" };
+  const figures = { ...ALWAYS_KNOWN, ...response, threshold: 167_000, auto_compact: true };
   expect(host.handed).toEqual([figures, figures]);
   expect(host.breakdowns).toBe(1);
 });
@@ -45,6 +57,12 @@ test("the provisional threshold before the first response is left out", async ($
   const host = await startHost($, on, undefined);
   await $.classic.PostToolBatch({ tool_calls: [] });
   expect(host.handed).toEqual([ALWAYS_KNOWN]);
+});
+
+test("a size from another model or an earlier run comes without a threshold", async ($, on) => {
+  const host = await startHost($, on, 30_000);
+  await $.classic.PostToolBatch({ tool_calls: [] });
+  expect(host.handed).toEqual([{ ...ALWAYS_KNOWN, tokens: 30_000 }]);
 });
 
 test("a subagent gets none of its parent's figures", async ($, on) => {
