@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::{cli, ui};
 use crate::config::CHECKPOINT;
 use crate::host::Scope;
-use crate::host::claude::settings::{REMINDER_VARIABLE, own_style};
+use crate::host::claude::settings::{has_token_reminder, own_style};
 use crate::host::wiring::STATUS_COMMAND;
 use crate::setup::install::{Choices, Planner};
 use crate::setup::peers;
@@ -55,7 +55,7 @@ pub fn ask(planner: &Planner<'_>, flags: &cli::Install, choices: &mut Choices) -
     let settings = planner.in_effect(choices.scope);
     if has_extras(choices) {
         ask_about_the_line(planner, flags, choices)?;
-        if flags.no_token_reminder.is_none() && settings.variable(REMINDER_VARIABLE).as_deref() != Some("off") {
+        if flags.no_token_reminder.is_none() && has_token_reminder(&settings) {
             ui::say("Claude Code tells most models \"15000000 tokens left\", which contradicts a true figure.");
             choices.reminder_off = ui::confirm("Turn that reminder off? (recommended)", true)?.then_some(true);
         }

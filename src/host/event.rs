@@ -99,6 +99,8 @@ pub struct Facts {
     pub divisor: Option<(u64, u64)>,
     /// The size at the last resume or change of model. The host chooses its window anew at the next response.
     pub reopened_at: Option<u64>,
+    /// The model may have changed since the conversation began.
+    pub is_switched: bool,
     /// A compaction window, and whether to compact at all, from the host's command line.
     pub window_flag: Option<u64>,
     pub compaction_flag: Option<bool>,
@@ -123,6 +125,7 @@ impl Facts {
     }
 
     pub fn forget_model(&mut self) {
+        self.is_switched |= self.model.is_some();
         (self.model, self.window, self.threshold, self.divisor) = (None, None, None, None);
     }
 }

@@ -73,6 +73,9 @@ impl Planner<'_> {
             let target = self.target(host, choices.scope)?;
             let mut wanted = self.hooks_only(&target);
             let has_extras = host.profile().has_extras && choices.scope != Scope::Project;
+            if host.profile().has_extras && !has_extras && choices.checkpoint == Some(true) {
+                plan.remarks.push("A shared file gets no permission for the notes: add it with `ctx install --checkpoint --scope local`.".to_owned());
+            }
             let folder =
                 if has_extras { self.plan_extras(&target, choices, &mut wanted, &mut plan.remarks)? } else { None };
             plan.add(Step::Settings(Box::new(Edit::prepare(&target, Some(wanted), self.dirs)?)), self.dirs);

@@ -55,7 +55,7 @@ pub fn inspect(file: &Path, document: &Document, dirs: &Dirs, project: &Path) ->
         ));
     }
     let has_hooks = wiring::handlers(document).iter().any(wiring::Handler::calls_ctx);
-    if has_hooks && layers.variable(settings::REMINDER_VARIABLE).as_deref() != Some("off") {
+    if has_hooks && settings::has_token_reminder(&layers) {
         let message =
             "on most models Claude Code also says \"15000000 tokens left\", which contradicts the true figure";
         findings.push(Finding::warning("padded-reminder", message, "run `ctx install --no-token-reminder`"));

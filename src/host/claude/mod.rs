@@ -127,7 +127,9 @@ impl Host for Claude {
             flag("--autocompact").and_then(parse_tokens).or_else(|| settings.get("/autoCompactWindow")?.as_u64());
         facts.compaction_flag = settings.get("/autoCompactEnabled").and_then(serde_json::Value::as_bool);
         // A resumed conversation keeps its model, unless the command line names another.
-        if arguments.is_none() || flag("--model").is_some_and(|model| facts.model.as_deref() != Some(model)) {
+        if arguments.is_none()
+            || flag("--model").zip(facts.model.as_deref()).is_some_and(|(named, known)| named != known)
+        {
             facts.forget_model();
         }
     }
@@ -138,15 +140,10 @@ impl Host for Claude {
 
     fn rule(&self, situation: &Situation<'_>) -> Rule {
         let settings = settings::Layers::read(situation.dirs, situation.project);
+        let opening =
+            situation.facts.reopened_at.filter(|_| situation.facts.is_switched).or(situation.ledger.first_input);
         let overrides = compaction::Overrides::from(&settings, situation.facts);
-        Rule {
-            limit: compaction::limit(
-                situation.facts,
-                &overrides,
-                situation.facts.reopened_at.or(situation.ledger.first_input),
-            ),
-            is_quiet: false,
-        }
+        Rule { limit: compaction::limit(situation.facts, &overrides, opening), is_quiet: false }
     }
 
     fn inspect(&self, file: &Path, settings: &Document, dirs: &Dirs, project: &Path) -> Vec<Finding> {

@@ -8,7 +8,7 @@ use super::Claude;
 use crate::env::{self, Dirs};
 use crate::host::{Host, Scope};
 
-pub const REMINDER_VARIABLE: &str = "CLAUDE_CODE_TOTAL_TOKENS_REMINDER";
+const REMINDER_VARIABLE: &str = "CLAUDE_CODE_TOTAL_TOKENS_REMINDER";
 pub const REMINDER: &str = "/env/CLAUDE_CODE_TOTAL_TOKENS_REMINDER";
 pub const OUTPUT_STYLE: &str = "/outputStyle";
 pub const CONCISE_STYLE: &str = "ctx:concise";
@@ -72,6 +72,12 @@ impl Layers {
         env::var(name)
             .or_else(|| in_settings().map(|value| value.as_str().map_or_else(|| value.to_string(), str::to_owned)))
     }
+}
+
+/// Whether the host tells models its padded "tokens left".
+pub fn has_token_reminder(settings: &Layers) -> bool {
+    let mode = settings.variable(REMINDER_VARIABLE);
+    mode.as_deref().or_else(|| settings.get("/totalTokensReminder")?.as_str()) != Some("off")
 }
 
 /// The output style that the user has chosen, unless it is the default or ctx's.
