@@ -51,6 +51,8 @@ pub enum Command {
     },
     /// Show or set one conversation's effort mode
     Effort(Effort),
+    /// Replace ctx with the newest release
+    Update(Update),
     /// Watch the whole job in a temporary home; changes nothing
     Demo,
     /// Print shell completions
@@ -251,4 +253,18 @@ pub struct Effort {
     /// The conversation [default: the enclosing one]
     #[arg(long, value_name = "ID")]
     pub session: Option<String>,
+}
+
+#[derive(Args)]
+#[group(multiple = false)]
+pub struct Update {
+    /// Only say whether there is a newer release
+    #[arg(long)]
+    pub check: bool,
+    /// Install the release even if it is the same version, or an older one
+    #[arg(long)]
+    pub force: bool,
+    /// Return to the binary that the last update replaced
+    #[arg(long)]
+    pub rollback: bool,
 }

@@ -15,6 +15,8 @@ mod status;
 mod statusline;
 mod ui;
 mod uninstall;
+#[cfg(feature = "update")]
+mod update;
 mod wizard;
 mod worker;
 
@@ -52,6 +54,10 @@ fn dispatch(command: Command) -> Result<()> {
         Command::Report { json, transcript } => report::run(transcript, json),
         Command::Config { verb, project } => config::run(verb, project),
         Command::Effort(arguments) => effort::run(arguments),
+        #[cfg(feature = "update")]
+        Command::Update(arguments) => update::run(&arguments),
+        #[cfg(not(feature = "update"))]
+        Command::Update(_) => Err(crate::setup::binary::no_updater()),
         Command::Demo => demo::run(),
         Command::Completions { shell } => {
             let mut script = Vec::new();

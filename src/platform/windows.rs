@@ -1,10 +1,15 @@
+use std::ffi::{c_char, c_void};
 use std::fs::{self, File, Metadata, OpenOptions};
 use std::io::{self, Read};
 use std::os::windows::process::CommandExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::Duration;
+
+use winreg::RegKey;
+use winreg::enums::{HKEY_CURRENT_USER, REG_EXPAND_SZ};
+use winreg::types::ToRegValue;
 
 /// Standard input, read with a time limit. Pipes cannot be polled here, so a thread reads them.
 pub struct TimedStdin(Receiver<Vec<u8>>);
@@ -79,16 +84,22 @@ pub fn replace(from: &Path, to: &Path) -> io::Result<()> {
     if fs::rename(from, to).is_ok() {
         return Ok(());
     }
-    let aside = to.with_extension(format!("{}.old", std::process::id()));
+    let aside = aside(to);
     rename_patiently(to, &aside)?;
     rename_patiently(from, to).inspect_err(|_| drop(rename_patiently(&aside, to)))
 }
 
+fn aside(program: &Path) -> PathBuf {
+    program.with_extension(format!("{}.old", std::process::id()))
+}
+
 /// Scanners and editors hold files open for moments at a time.
 fn rename_patiently(from: &Path, to: &Path) -> io::Result<()> {
+    const ACCESS_DENIED: i32 = 5;
+    const SHARING_VIOLATION: i32 = 32;
     for _ in 0..20 {
         match fs::rename(from, to) {
-            Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
+            Err(error) if matches!(error.raw_os_error(), Some(ACCESS_DENIED | SHARING_VIOLATION)) => {
                 std::thread::sleep(Duration::from_millis(25))
             }
             done => return done,
@@ -116,7 +127,55 @@ fn sweep_set_aside(program: &Path) {
 pub fn remove_program(path: &Path) -> io::Result<()> {
     sweep_set_aside(path);
     fs::remove_file(path)
-        .or_else(|_| fs::rename(path, std::env::temp_dir().join(format!("ctx.{}.old", std::process::id()))))
+        .or_else(|_| fs::rename(path, aside(&std::env::temp_dir().join("ctx"))))
+        // The temporary folder may be on another drive.
+        .or_else(|_| rename_patiently(path, &aside(path)))
+}
+
+const ENVIRONMENT_KEY: &str = "Environment";
+const PATH_VALUE: &str = "Path";
+
+/// The user's own PATH, with its `%NAME%` references unexpanded.
+pub fn user_path() -> io::Result<String> {
+    let key = RegKey::predef(HKEY_CURRENT_USER).open_subkey(ENVIRONMENT_KEY);
+    match key.and_then(|key| key.get_value::<std::ffi::OsString, _>(PATH_VALUE)) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(String::new()),
+        read => read?.into_string().map_err(|_| io::Error::new(io::ErrorKind::InvalidData, "it is not Unicode")),
+    }
+}
+
+pub fn set_user_path(path: &str) -> io::Result<()> {
+    let (key, _) = RegKey::predef(HKEY_CURRENT_USER).create_subkey(ENVIRONMENT_KEY)?;
+    if path.is_empty() {
+        key.delete_value(PATH_VALUE)?;
+    } else {
+        // As a plain string, its `%NAME%` references would stop working.
+        key.set_raw_value(PATH_VALUE, &winreg::RegValue { vtype: REG_EXPAND_SZ, ..path.to_reg_value() })?;
+    }
+    announce_environment();
+    Ok(())
+}
+
+/// Tells Explorer, so that new terminals get the change. user32 is loaded only now: linked, it would slow every hook.
+fn announce_environment() {
+    const HWND_BROADCAST: isize = 0xffff;
+    const WM_SETTINGCHANGE: u32 = 0x1a;
+    const SMTO_ABORTIFHUNG: u32 = 2;
+    const LOAD_LIBRARY_SEARCH_SYSTEM32: u32 = 0x800;
+    type SendMessageTimeout =
+        unsafe extern "system" fn(isize, u32, usize, *const c_char, u32, u32, *mut usize) -> isize;
+    #[link(name = "kernel32")]
+    unsafe extern "system" {
+        fn LoadLibraryExA(name: *const c_char, file: *mut c_void, flags: u32) -> *mut c_void;
+        fn GetProcAddress(library: *mut c_void, name: *const c_char) -> Option<SendMessageTimeout>;
+    }
+    // SAFETY: the strings end in NUL, and the function that is looked up has the declared signature.
+    unsafe {
+        let user32 = LoadLibraryExA(c"user32.dll".as_ptr(), std::ptr::null_mut(), LOAD_LIBRARY_SEARCH_SYSTEM32);
+        if let Some(send) = GetProcAddress(user32, c"SendMessageTimeoutA".as_ptr()) {
+            send(HWND_BROADCAST, WM_SETTINGCHANGE, 0, c"Environment".as_ptr(), SMTO_ABORTIFHUNG, 5000, &mut 0);
+        }
+    }
 }
 
 /// Starts a child with no console and none of this process's pipes.

@@ -14,13 +14,13 @@ const SIGNATURE: &[u8] = b"ctx-aware";
 
 /// Parts of a path that show who put a program there, with the command that updates it.
 const MANAGERS: [(&str, &str); 7] = [
-    ("/cellar/", "brew upgrade ctx-aware"),
-    ("/nix/store/", "nix profile upgrade ctx-aware"),
-    ("/scoop/", "scoop update ctx-aware"),
-    ("/winget/", "winget upgrade ctx-aware"),
-    ("/chocolatey/", "choco upgrade ctx-aware"),
-    ("/mise/installs/", "mise upgrade"),
-    ("/snap/", "snap refresh"),
+    ("/cellar/", "`brew upgrade ctx-aware`"),
+    ("/nix/store/", "`nix profile upgrade ctx-aware`"),
+    ("/scoop/", "`scoop update ctx-aware`"),
+    ("/winget/", "`winget upgrade ctx-aware`"),
+    ("/chocolatey/", "`choco upgrade ctx-aware`"),
+    ("/mise/installs/", "`mise upgrade`"),
+    ("/snap/", "`snap refresh`"),
 ];
 
 /// How to update `program`, if a package manager owns it.
@@ -29,10 +29,20 @@ pub fn manager_of(program: &Path) -> Option<&'static str> {
     let spelled = program.to_string_lossy().replace('\\', "/").to_lowercase();
     let cargo_list = program.parent()?.with_file_name(".crates.toml");
     if fs::read_to_string(cargo_list).is_ok_and(|list| list.contains("\"ctx-aware ")) {
-        return Some("cargo install --force, from the same source as before");
+        return Some("`cargo install --force`, from the same source as before");
     }
     let system = spelled.starts_with("/usr/bin/").then_some("your system's package manager");
     MANAGERS.iter().find(|(part, _)| spelled.contains(part)).map(|(_, command)| *command).or(system)
+}
+
+/// What `ctx update` says in a packager's build.
+#[cfg(not(feature = "update"))]
+pub fn no_updater() -> anyhow::Error {
+    let manager = std::env::current_exe().ok().and_then(|program| manager_of(&program));
+    crate::error::hinted(
+        "this build of ctx has no updater",
+        format!("update it with {}, then run `ctx install --refresh`", manager.unwrap_or("whatever installed it")),
+    )
 }
 
 pub fn is_ctx(program: &Path) -> bool {

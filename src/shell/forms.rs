@@ -30,11 +30,15 @@ impl Form<'_> {
                 r#"ctx_in=$(cat); (printf '%s\n' "$ctx_in" | @program@ statusline --tee) >/dev/null 2>&1 & "#,
                 r#"printf '%s\n' "$ctx_in" | eval @argument@"#
             ),
-            (Shell::PowerShell, Self::Hook { .. }) => "try { & @program@ hook @argument@ } catch {}; exit 0",
-            (Shell::PowerShell, Self::Bar) => "try { & @program@ statusline } catch {}; exit 0",
-            (Shell::PowerShell, Self::BarInsteadOf(_)) => {
-                "try { & @program@ statusline } catch { Invoke-Expression @argument@ }"
-            }
+            (Shell::PowerShell, Self::Hook { .. }) => "try { & @program@ hook @argument@ 2>$null } catch {}; exit 0",
+            (Shell::PowerShell, Self::Bar) => "try { & @program@ statusline 2>$null } catch {}; exit 0",
+            // The earlier line gets a process of its own: only there does `$input` hold the tick.
+            (Shell::PowerShell, Self::BarInsteadOf(_)) => concat!(
+                "try { & @program@ statusline 2>$null; if ($LASTEXITCODE -eq 0) { exit 0 } } catch {}; ",
+                "$ctx_sh = Join-Path $PSHOME $(if ($PSEdition -eq 'Core') { 'pwsh' } else { 'powershell' }); ",
+                "& $ctx_sh -NoProfile -OutputFormat Text -EncodedCommand ",
+                "([Convert]::ToBase64String([Text.Encoding]::Unicode.GetBytes( @argument@ ))); exit $LASTEXITCODE"
+            ),
             // Standard input can be read once, and only a new process can be given it again.
             (Shell::PowerShell, Self::Chained(_)) => concat!(
                 "$ctx_in = [IO.MemoryStream]::new(); [Console]::OpenStandardInput().CopyTo($ctx_in); ",

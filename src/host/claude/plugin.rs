@@ -8,6 +8,7 @@ use super::Claude;
 use super::settings::Layers;
 use crate::env::Dirs;
 use crate::host::{Host, peek};
+use crate::shell::Shell;
 
 macro_rules! plugin_files {
     ($($path:literal),* $(,)?) => {
@@ -16,6 +17,9 @@ macro_rules! plugin_files {
 }
 
 const HOOKS_FILE: &str = "hooks/hooks.json";
+const INSTALLER_FILE: &str = "scripts/install.sh";
+/// The installer's line that `scripts/package` also fills in.
+const NO_ADDRESS: &str = "release_url=''";
 /// Tells the launcher and the module where the binary is.
 const BINARY_FILE: &str = "binary";
 
@@ -34,8 +38,10 @@ const FILES: &[(&str, &str)] = plugin_files![
     "hooks/transcript.tsx",
     "output-styles/concise.md",
     "scripts/ctx",
+    "scripts/install.sh",
     "skills/config/SKILL.md",
     "skills/doctor/SKILL.md",
+    "skills/setup/SKILL.md",
     "skills/status/SKILL.md",
 ];
 
@@ -49,9 +55,12 @@ pub fn folder_files(binary: &Path) -> Vec<(&'static str, String)> {
         let manifest: Value = serde_json::from_str(text).unwrap_or_default();
         format!("{:#}\n", serde_json::json!({"modules": manifest["modules"]}))
     };
-    let files = FILES
-        .iter()
-        .map(|&(path, text)| (path, if path == HOOKS_FILE { without_hooks(text) } else { text.to_owned() }));
+    let address = Shell::Posix.quote(crate::update::built_in_address().unwrap_or_default());
+    let files = FILES.iter().map(|&(path, text)| match path {
+        HOOKS_FILE => (path, without_hooks(text)),
+        INSTALLER_FILE => (path, text.replacen(NO_ADDRESS, &format!("release_url={address}"), 1)),
+        _ => (path, text.to_owned()),
+    });
     [(BINARY_FILE, format!("{}\n", binary.display()))].into_iter().chain(files).collect()
 }
 

@@ -1,4 +1,4 @@
-//! Puts the binary's folder on PATH, on request, and records how to take it off again.
+//! Unix keeps PATH in the shell's start-up file.
 
 use std::path::{Path, PathBuf};
 
@@ -9,8 +9,6 @@ use crate::env::{self, Dirs};
 use crate::settings::atomic::{self, Access};
 use crate::settings::file::{obstacle, read_bytes};
 use crate::shell::Shell;
-
-pub(super) const RECEIPT: &str = "path.json";
 
 /// One line at the end of a shell's start-up file.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -42,10 +40,6 @@ impl PathChange {
         Self { profile, line, created_profile: text.is_none(), ended_open }
     }
 
-    pub fn recorded(dirs: &Dirs) -> Option<Self> {
-        super::load(&dirs.data.join(RECEIPT)).ok()?
-    }
-
     /// What to do, in words that also serve someone who does it by hand.
     pub fn describe(&self, dirs: &Dirs) -> String {
         format!("add `{}` to {}", crate::text::printable(&self.line), dirs.show(&self.profile))
@@ -68,10 +62,7 @@ impl PathChange {
         if !self.is_needed() {
             return Ok(());
         }
-        if let Some(earlier) = Self::recorded(dirs) {
-            earlier.revert()?;
-        }
-        super::store(&dirs.data.join(RECEIPT), self)?;
+        self.record(dirs)?;
         let text = read_bytes(&self.profile)?.unwrap_or_default();
         let gap: &[u8] = if self.ended_open { b"\n" } else { b"" };
         atomic::write(&self.profile, &[&text, gap, self.addition().as_bytes()].concat(), Access::Keep)
