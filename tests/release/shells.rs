@@ -1,0 +1,104 @@
+//! The strings that ctx writes into settings, run in the shells that hosts run them in.
+
+use std::fs;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use ctx::shell::{Form, Shell};
+
+use crate::home::{Home, SESSION_START, feed, run, tool};
+
+const TICK: &str = concat!(
+    r#"{"session_id":"ticked","cwd":"C:\\Zoë\\new 李","model":{"display_name":"Modèle 李 🙂"},"#,
+    r#""context_window":{"context_window_size":200000,"current_usage":{"input_tokens":43210}}}"#
+);
+const HOOK: Form<'_> = Form::Hook { host: "claude" };
+
+/// An earlier status line that prints `it's é "` and then its input, byte for byte.
+fn earlier_line(shell: Shell) -> &'static str {
+    match shell {
+        Shell::Posix => r#"printf '%s' "it's é \""; cat # a comment"#,
+        Shell::PowerShell => concat!(
+            "$out = [Console]::OpenStandardOutput(); $own = [Text.Encoding]::UTF8.GetBytes('it''s é \"'); ",
+            "$out.Write($own, 0, $own.Length); [Console]::OpenStandardInput().CopyTo($out) # a comment"
+        ),
+    }
+}
+
+/// Puts a program in ctx's place that complains and fails.
+fn put_a_crashing_binary(home: &Home) {
+    #[cfg(unix)]
+    crate::home::write_script(&home.program(), "echo crashed >&2; exit 134");
+    // It takes the subcommand for a file, and does not find it.
+    #[cfg(windows)]
+    fs::copy(tool("findstr"), home.program()).unwrap();
+}
+
+fn every_form_works(shell: Shell, program: &Path) {
+    let home = Home::installed();
+    let flags: &[&str] = if shell == Shell::Posix { &["-c"] } else { &["-NoProfile", "-Command"] };
+    let relative = format!("\"$HOME/.local/bin/{}\"", ctx::env::BINARY_NAME);
+    let output_with = |binary: &str, form: Form<'_>, input: &str| {
+        let ran = feed(home.command(program).args(flags).arg(form.write(shell, binary)), input);
+        assert!(ran.code == Some(0) && ran.stderr.is_empty(), "{form:?}: {ran:#?}");
+        ran.stdout.trim_end().to_owned()
+    };
+    let output = |form: Form<'_>, input: &str| output_with(&relative, form, input);
+    let (earlier, own_line) = (earlier_line(shell), format!("it's é \"{TICK}"));
+
+    assert_eq!(output(Form::Chained(earlier), TICK), own_line);
+    // The line does not wait for ctx.
+    let started = Instant::now();
+    while !run(&mut home.ctx(&["status", "--json", "--session", "ticked"])).stdout.contains("43210") {
+        assert!(started.elapsed() < Duration::from_secs(20), "ctx never got the tick");
+    }
+    let reply: serde_json::Value = serde_json::from_str(&output(HOOK, SESSION_START)).unwrap();
+    assert!(reply["hookSpecificOutput"]["additionalContext"].is_string());
+    let absolute = shell.program(&home.program(), Path::new("/elsewhere"));
+    for bar in
+        [output(Form::Bar, TICK), output(Form::BarInsteadOf(earlier), TICK), output_with(&absolute, Form::Bar, TICK)]
+    {
+        assert!(bar.contains("Modèle 李 🙂") && !bar.contains("it's"), "{bar}");
+    }
+
+    let nothing_shows_of_ctx = |state: &str| {
+        assert_eq!(output(HOOK, SESSION_START) + &output(Form::Bar, TICK), "", "{state}");
+        assert_eq!(output(Form::Chained(earlier), TICK), own_line, "{state}");
+        assert_eq!(output(Form::BarInsteadOf(earlier), TICK), own_line, "{state}");
+    };
+    fs::rename(home.program(), home.path.join("gone")).unwrap();
+    nothing_shows_of_ctx("missing");
+    if shell == Shell::PowerShell {
+        let usual = "($input | Out-String | ConvertFrom-Json).session_id";
+        assert_eq!(output(Form::Chained(usual), TICK) + &output(Form::BarInsteadOf(usual), TICK), "tickedticked");
+    }
+    put_a_crashing_binary(&home);
+    nothing_shows_of_ctx("crashing");
+}
+
+#[test]
+#[ignore = "needs bash"]
+fn in_bash() {
+    let bash = if cfg!(windows) { ctx::shell::git_bash().expect("this test needs Git Bash") } else { tool("bash") };
+    every_form_works(Shell::Posix, &bash);
+}
+
+#[test]
+#[cfg(unix)]
+#[ignore = "needs dash"]
+fn in_dash() {
+    every_form_works(Shell::Posix, &tool("dash"));
+}
+
+#[test]
+#[ignore = "needs pwsh"]
+fn in_pwsh() {
+    every_form_works(Shell::PowerShell, &tool("pwsh"));
+}
+
+#[test]
+#[cfg(windows)]
+#[ignore = "needs Windows PowerShell"]
+fn in_windows_powershell() {
+    every_form_works(Shell::PowerShell, &tool("powershell"));
+}
