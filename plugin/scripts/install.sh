@@ -54,7 +54,7 @@
                 --connect-timeout 20 --speed-limit 1 --speed-time 20 --output "$work/$1" "$url/$1"
         elif has wget; then
             # wget cannot be told to refuse a redirect to plain HTTP, but it can show one.
-            env ${direct:+http_proxy=} wget -q -S -T 20 -O "$work/$1" "$url/$1" 2>"$work/headers" &&
+            env ${direct:+http_proxy=} wget -q -S -t 1 -T 20 -O "$work/$1" "$url/$1" 2>"$work/headers" &&
                 ! grep -Eiq '^ *location: *(http|ftp):' "$work/headers"
         else
             fail "could not download ctx: neither curl nor wget is installed"

@@ -52,7 +52,7 @@ impl Home {
         command.envs([("HOME", &self.path), ("USERPROFILE", &self.path), ("CTX_HOME", &self.path.join("ctx"))]);
         command.envs(["TMPDIR", "TEMP", "TMP"].map(|name| (name, self.temporary())));
         command.envs([("LANG", "C.UTF-8"), ("POWERSHELL_TELEMETRY_OPTOUT", "1"), ("POWERSHELL_UPDATECHECK", "Off")]);
-        let needed = ["SystemRoot", "PATHEXT", "WINEDEBUG", "DOTNET_ROOT"];
+        let needed = ["SystemRoot", "PATHEXT", "WINEDEBUG", "WINEDLLOVERRIDES", "DOTNET_ROOT"];
         command.envs(needed.into_iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
         command
     }
