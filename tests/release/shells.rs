@@ -25,13 +25,22 @@ fn earlier_line(shell: Shell) -> &'static str {
     }
 }
 
-/// Puts a program in ctx's place that complains and fails.
+#[cfg(unix)]
 fn put_a_crashing_binary(home: &Home) {
-    #[cfg(unix)]
     crate::home::write_script(&home.program(), "echo crashed >&2; exit 134");
-    // It takes the subcommand for a file, and does not find it.
-    #[cfg(windows)]
-    fs::copy(tool("findstr"), home.program()).unwrap();
+}
+
+/// ctx, with the instructions by which Rust aborts at its entry point.
+#[cfg(windows)]
+fn put_a_crashing_binary(home: &Home) {
+    const ABORT: [u8; 7] = [0xb9, 7, 0, 0, 0, 0xcd, 0x29];
+    let mut program = fs::read(crate::home::BUILT).unwrap();
+    let number = |at: usize| u32::from_le_bytes(program[at..at + 4].try_into().unwrap()) as usize;
+    let header = number(0x3c);
+    let code_section = header + 24 + (number(header + 20) & 0xffff);
+    let entry = number(header + 40) - number(code_section + 12) + number(code_section + 20);
+    program[entry..entry + ABORT.len()].copy_from_slice(&ABORT);
+    fs::write(home.program(), program).unwrap();
 }
 
 fn every_form_works(shell: Shell, program: &Path) {
