@@ -57,7 +57,7 @@ fn is_inside(record: &Record) -> bool {
 /// A conversation's main record, or a blank one if so far only its status line has run.
 pub fn main_record(store: &Store, host: &dyn Host, session: &str, tick: Option<&Tick>) -> Option<Record> {
     let name = host.profile().name;
-    let mut record: Option<Record> = state::read(&store.conversation(name, session).record(None));
+    let mut record = state::read_record(&store.conversation(name, session).record(None));
     if let Some(tick) = tick.filter(|_| record.as_ref().is_none_or(|record| record.hooked_at_ms == 0)) {
         let (project, transcript) = (tick.project.clone(), tick.transcript.clone());
         record = Some(Record {
@@ -79,15 +79,22 @@ pub fn find(store: &Store, session: &str) -> Option<(Record, Option<Tick>)> {
     })
 }
 
-/// The id of the conversation that was last active in `folder`.
-pub fn newest_in(store: &Store, folder: &Path) -> Option<String> {
+/// The id of the conversation that was last active in `folder`, on `host` if one is given.
+pub fn newest_in(store: &Store, folder: &Path, host: Option<&dyn Host>) -> Option<String> {
     let folder = folder.canonicalize().ok()?;
-    let holds_folder = |project: &Path| project.canonicalize().is_ok_and(|project| folder.starts_with(project));
+    let fits = |name: &str, project: &Path| {
+        host.is_none_or(|host| host.profile().name == name)
+            && project.canonicalize().is_ok_and(|project| folder.starts_with(project))
+    };
     let hooked = store.records().into_iter().find_map(|(at, path)| {
-        state::read::<Record>(&path).filter(|record| holds_folder(&record.project)).map(|record| (at, record.session))
+        state::read::<Record>(&path)
+            .filter(|record| fits(&record.host, &record.project))
+            .map(|record| (at, record.session))
     });
     let ticked = store.ticks().into_iter().find_map(|(at, path)| {
-        state::read::<Tick>(&path).filter(|tick| holds_folder(&tick.project)).map(|tick| (at, tick.session))
+        state::read::<Tick>(&path)
+            .filter(|tick| fits(Claude.profile().name, &tick.project))
+            .map(|tick| (at, tick.session))
     });
     hooked.max(ticked).map(|(_, session)| session)
 }

@@ -23,7 +23,7 @@ pub struct Edit {
     pub after: Option<String>,
     /// The receipt as it is on disk, and as it will be.
     pub old_receipt: Option<Receipt>,
-    receipt: Option<Receipt>,
+    pub receipt: Option<Receipt>,
 }
 
 impl Edit {
@@ -149,7 +149,7 @@ impl Edit {
     }
 
     fn by_hand(&self) -> String {
-        format!("make this change where the file is managed:\n{}", self.diff().join("\n"))
+        format!("make this change where the file is managed, then run the command again:\n{}", self.diff().join("\n"))
     }
 }
 

@@ -22,8 +22,10 @@ pub struct Gemini;
 const PROFILE: Profile = Profile {
     name: "gemini",
     title: "Gemini CLI",
-    session_variable: "GEMINI_SESSION_ID",
+    marker_variable: "GEMINI_CLI",
+    session_variable: None,
     events: &["BeforeAgent", "AfterTool"],
+    needs: &[&["BeforeAgent"], &["AfterTool"]],
     timeout: 5000,
     names_hooks: true,
     allows_comments: true,
