@@ -6,6 +6,8 @@ mod words;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use crate::env;
+
 pub use forms::{Form, StatusLine, Verb, calls_ctx, is_ctx_hook};
 pub use words::{Word, files_run, redact, words};
 
@@ -27,7 +29,8 @@ impl Shell {
 
     /// `program` in double quotes, relative to `$HOME` if it can be, so that the entry suits other machines.
     pub fn program(self, program: &Path, home: &Path) -> String {
-        let (prefix, path) = program.strip_prefix(home).map_or(("", program), |rest| ("$HOME/", rest));
+        let relative = program.strip_prefix(home).ok().filter(|_| self.has_home(home));
+        let (prefix, path) = relative.map_or(("", program), |rest| ("$HOME/", rest));
         let path = path.to_string_lossy();
         let path = if cfg!(windows) { path.replace('\\', "/") } else { path.into_owned() };
         let (escape, special): (char, &[char]) = match self {
@@ -39,13 +42,22 @@ impl Shell {
         format!("\"{prefix}{escaped}\"")
     }
 
+    /// Whether this shell's `$HOME` is `home`. Git Bash prefers HOME, then a company's home drive, to the profile.
+    fn has_home(self, home: &Path) -> bool {
+        if !cfg!(windows) || self == Self::PowerShell {
+            return true;
+        }
+        let drive = || Some(env::var("HOMEDRIVE")? + &env::var("HOMEPATH")?);
+        env::var("HOME").or_else(drive).is_none_or(|its_home| Path::new(&its_home) == home)
+    }
+
     /// A process that runs `script` as a host would.
     pub fn command(self, script: &str) -> Command {
         let (program, flags): (_, &[&str]) = match self {
             Self::Posix if cfg!(windows) => (git_bash().unwrap_or_else(|| "bash".into()), &["-c"]),
             Self::Posix => ("/bin/sh".into(), &["-c"]),
             Self::PowerShell => {
-                (crate::env::which("pwsh").unwrap_or_else(|| "powershell".into()), &["-NoProfile", "-Command"])
+                (env::which("pwsh").unwrap_or_else(|| "powershell".into()), &["-NoProfile", "-Command"])
             }
         };
         let mut command = Command::new(program);
@@ -67,7 +79,7 @@ pub fn locate(word: &str, home: &Path) -> Option<Option<PathBuf>> {
     let path = in_home.map_or_else(|| PathBuf::from(word), |rest| home.join(rest));
     match (path.is_absolute(), word.contains(['/', '\\'])) {
         (true, _) => Some(path.is_file().then_some(path)),
-        (false, false) => Some(crate::env::which(word)),
+        (false, false) => Some(env::which(word)),
         // Relative to whichever project is open, unless it names a drive of another system.
         (false, true) => word.contains(':').then_some(None),
     }
@@ -75,9 +87,9 @@ pub fn locate(word: &str, home: &Path) -> Option<Option<PathBuf>> {
 
 /// Git for Windows' bash, found as Claude Code finds it.
 pub fn git_bash() -> Option<PathBuf> {
-    let beside_git = || Some(crate::env::which("git")?.parent()?.parent()?.join("bin/bash.exe"));
-    let standard = || Some(crate::env::path_var("ProgramFiles")?.join("Git/bin/bash.exe"));
-    [crate::env::path_var("CLAUDE_CODE_GIT_BASH_PATH"), beside_git(), standard()]
+    let beside_git = || Some(env::which("git")?.parent()?.parent()?.join("bin/bash.exe"));
+    let standard = || Some(env::path_var("ProgramFiles")?.join("Git/bin/bash.exe"));
+    [env::path_var("CLAUDE_CODE_GIT_BASH_PATH"), beside_git(), standard()]
         .into_iter()
         .flatten()
         .find(|bash| bash.is_file())
