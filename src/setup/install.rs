@@ -103,8 +103,11 @@ impl Planner<'_> {
     /// Brings what is installed to this release's form, and adds nothing that the user has removed.
     pub fn refresh(&self) -> Plan {
         let mut plan = Plan::default();
-        plan.add(Step::PlaceBinary(self.placement.clone()), self.dirs);
-        for target in Receipt::all(self.dirs).iter().filter_map(Receipt::target) {
+        let receipts = Receipt::all(self.dirs);
+        if !receipts.is_empty() {
+            plan.add(Step::PlaceBinary(self.placement.clone()), self.dirs);
+        }
+        for target in receipts.iter().filter_map(Receipt::target) {
             let edit = file::read(&target.path).and_then(|document| {
                 let wanted = self.as_installed(&target, &document.unwrap_or_default());
                 Edit::prepare(&target, Some(wanted), self.dirs)

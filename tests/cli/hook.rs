@@ -100,7 +100,7 @@ fn a_hook_that_cannot_get_the_lock_stays_silent() {
     let record = std::fs::File::open(home.files("ctx/state").keys().next().unwrap()).unwrap();
     record.lock().unwrap();
     assert_eq!(conversation.step(90_000), "");
-    record.unlock().unwrap();
+    drop(record);
     assert!(conversation.step(91_000).contains("55% used"));
     assert_eq!(conversation.status()["tool_calls"], 3);
 }

@@ -145,6 +145,7 @@ fn the_concise_style_does_not_replace_the_users_unasked() {
 #[test]
 fn refresh_updates_what_is_there_and_adds_nothing() {
     let home = Home::with_settings(OWN_LINE);
+    home.ctx("install --refresh").is_silent();
     home.install("--no-statusline");
     let installed = home.read(SETTINGS);
     home.replace(SETTINGS, " 2>/dev/null || true", "");
