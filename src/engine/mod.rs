@@ -1,5 +1,6 @@
 //! Joins a host's events, the stored state and the pure budget: what every hook run does.
 
+mod assess;
 pub mod module;
 pub mod notes;
 mod observe;
@@ -12,8 +13,8 @@ use anyhow::{Context, Result};
 use crate::config::Config;
 use crate::env::{self, Dirs};
 use crate::host::claude::tick::Tick;
-use crate::host::{Event, Facts, Host, Kind};
-use crate::state::{self, Record, Slot, Store, missed};
+use crate::host::{Event, Host, Kind};
+use crate::state::{self, Conversation, Record, Slot, Store, missed};
 use observe::Observer;
 use speak::Speaker;
 
@@ -29,23 +30,7 @@ pub fn handle(host: &dyn Host, event: &Event, dirs: &Dirs) -> Result<Option<Stri
         }
     });
     let slot = slot.context("could not open the conversation's state")?;
-    let mut record = slot.value().unwrap_or_else(|| {
-        // A subagent runs under its parent's command line.
-        let parent = event
-            .agent
-            .as_ref()
-            .and_then(|_| state::read::<Record>(&conversation.record(None)))
-            .unwrap_or_default()
-            .facts;
-        Record {
-            facts: Facts {
-                window_flag: parent.window_flag,
-                compaction_flag: parent.compaction_flag,
-                ..Facts::default()
-            },
-            ..Record::default()
-        }
-    });
+    let mut record = slot.value().unwrap_or_else(|| new_record(event, &conversation));
     // The status line only ever describes the main agent.
     let has_tick = host.profile().has_extras && event.agent.is_none();
     let tick = has_tick.then(|| state::read::<Tick>(&conversation.tick())).flatten();
@@ -61,6 +46,16 @@ pub fn handle(host: &dyn Host, event: &Event, dirs: &Dirs) -> Result<Option<Stri
         store.sweep();
     }
     Ok(text)
+}
+
+fn new_record(event: &Event, conversation: &Conversation) -> Record {
+    let mut record = Record::default();
+    // A subagent runs under its parent's command line.
+    if let Some(parent) = event.agent.as_ref().and_then(|_| state::read::<Record>(&conversation.record(None))) {
+        record.facts.window_flag = parent.facts.window_flag;
+        record.facts.compaction_flag = parent.facts.compaction_flag;
+    }
+    record
 }
 
 /// Stores a status-line tick, and returns it with what earlier ticks add.

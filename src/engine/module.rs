@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
-use super::{load_config, notes, observe};
+use super::{assess, load_config, notes};
 use crate::budget::effort::Mode;
 use crate::budget::{Budget, Tier};
 use crate::config::Config;
@@ -43,7 +43,7 @@ pub fn answer(request: Request, dirs: &Dirs) -> Result<Value> {
         Ask::Effort { own, permission_mode, ctx } => {
             // The module's figure is never stale; the hook's has the latest tool results too.
             let measured = ctx.and_then(|figures| figures.tokens());
-            let budget = observe::budget(&record, &config)
+            let budget = assess::budget(&record, &config)
                 .zip(measured)
                 .map(|(budget, tokens)| Budget { tokens: tokens.max(budget.tokens), ..budget });
             let mode = record.module.effort.unwrap_or(config.effort);
@@ -72,7 +72,7 @@ fn can_rotate(record: &Record, config: &Config) -> bool {
 
 fn rotate(record: &mut Record, config: &Config, notes: &str) -> Value {
     let refuse = |why: &str| json!({"accepted": false, "result": format!("Not now: {why}. Carry on in this context.")});
-    let is_nearly_empty = observe::budget(record, config).and_then(|budget| budget.tier()) == Some(Tier::VerySmall);
+    let is_nearly_empty = assess::budget(record, config).and_then(|budget| budget.tier()) == Some(Tier::VerySmall);
     let is_loop = record
         .module
         .rotated_at

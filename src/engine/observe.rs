@@ -2,11 +2,8 @@
 
 use std::io;
 
-use crate::budget::Budget;
 use crate::budget::id::Id;
 use crate::budget::ledger::{Batch, Entry, tokens_in};
-use crate::budget::limit::{Ending, Limit, Source};
-use crate::config::{Basis, Config};
 use crate::env::Dirs;
 use crate::host::claude::tick::Tick;
 use crate::host::transcript::{Cursor, Transcript};
@@ -266,24 +263,4 @@ fn exact_tokens(record: &Record, exact: &Exact, kind: &Kind) -> Option<u64> {
     let calls = if let Kind::Tools { calls, .. } = kind { calls.as_slice() } else { &[] };
     let output = exact.output_tokens.unwrap_or_else(|| tokens_in(calls.iter().map(|call| call.input_bytes).sum()));
     Some(input + output + tokens_in(calls.iter().map(|call| call.result_bytes).sum()))
-}
-
-/// The record's budget, if it has a reading.
-pub fn budget(record: &Record, config: &Config) -> Option<Budget> {
-    let context = &config.providers.context;
-    let ending = record.rule.limit.map_or(Ending::Compaction, |limit| limit.ending);
-    let tokens = record.exact_tokens.or_else(|| record.ledger.tokens())?;
-    let limit = match (
-        context.basis,
-        context.limit.filter(|limit| record.facts.window.is_none_or(|window| *limit <= window)),
-    ) {
-        (Basis::Window, _) => record
-            .facts
-            .window
-            .filter(|window| tokens <= *window)
-            .map(|window| Limit::new(window, Source::Window, ending)),
-        (Basis::Compaction, Some(tokens)) => Some(Limit::new(tokens, Source::Config, ending)),
-        (Basis::Compaction, None) => record.rule.limit.and_then(|limit| limit.corrected(&record.ledger)),
-    };
-    Some(Budget { tokens, limit, tokens_per_call: record.ledger.tokens_per_call() })
 }

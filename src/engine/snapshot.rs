@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use super::observe::{self, Observer};
+use super::assess;
+use super::observe::Observer;
 use crate::budget::Budget;
 use crate::budget::providers::{Period, Quota};
 use crate::config::Config;
@@ -37,7 +38,7 @@ impl Snapshot {
                 observer.apply_rule(&mut record, false);
             }
         }
-        Self { budget: observe::budget(&record, config), record }
+        Self { budget: assess::budget(&record, config), record }
     }
 
     pub fn source(&self) -> Option<&'static str> {

@@ -1,7 +1,7 @@
 //! Decides what the model is told after an event, and remembers that it was.
 
 use super::snapshot::quotas;
-use super::{notes, observe};
+use super::{assess, notes};
 use crate::budget::cadence::{self, Cadence, Told};
 use crate::budget::ledger::tokens_in;
 use crate::budget::limit::{Ending, Source};
@@ -95,7 +95,7 @@ impl Speaker<'_> {
 
         let mut lines = Vec::new();
         let mut messages = Vec::new();
-        if let Some(before) = observe::budget(record, self.config).filter(|_| !record.rule.is_quiet) {
+        if let Some(before) = assess::budget(record, self.config).filter(|_| !record.rule.is_quiet) {
             let budget = Budget { tokens: before.tokens + tokens_in(added_bytes), ..before };
             let last_turn = is_prompt.then(|| last_turn(record, before.tokens)).flatten();
             if !is_about_to_compact(&budget) {

@@ -24,6 +24,8 @@ fn both_are_found_installed_and_reverted_exactly() {
     let hooks = "{\"hooks\": {\"PostToolUse\": [{\"hooks\": [{\"type\": \"command\", \"command\": \"mine\"}]}]}}";
     let settings = "// mine\n{\n    \"theme\": \"dark\" /* why */\n}\n";
     let home = Home::new().with_file(".codex/hooks.json", hooks).with_file(".gemini/settings.json", settings);
+    // With no PATH, no host that this machine has can be found.
+    let home = home.with_variable("PATH", "");
     if cfg!(unix) {
         home.ctx("install --yes").ok().says("approve").says("trust");
         assert_eq!(home.json(".codex/hooks.json")["hooks"]["PostToolUse"][0]["hooks"][0]["command"], "mine");

@@ -184,7 +184,7 @@ impl Home {
         let mut command = Command::new(program);
         command.env_clear().current_dir(self.path("project"));
         command.env("HOME", &self.root).env("USERPROFILE", &self.root).env("CTX_HOME", self.path("ctx"));
-        // Only the scratch home's own programs and the system's: a host installed on this machine must not be found.
+        // Stand-ins in the scratch home come before the system's programs.
         command.env("PATH", std::env::join_paths([self.path("bin"), "/usr/bin".into(), "/bin".into()]).unwrap());
         command.envs(self.variables.iter().cloned());
         command
