@@ -1,7 +1,7 @@
 # shellcheck shell=sh
 # Shared by the scripts that run real hosts. Source it from the repository's root.
 
-CLAUDE_VERSION=2.1.358
+export CLAUDE_VERSION=2.1.358
 
 cache=${CTX_E2E_CACHE:-target/e2e}
 mkdir -p "$cache"
@@ -29,9 +29,9 @@ from_npm() {
     echo "$prefix"
 }
 
-# claude_program [VERSION]: prints the path of that Claude Code's executable.
+# claude_program VERSION: prints the path of that Claude Code's executable.
 claude_program() {
-    prefix=$(from_npm claude @anthropic-ai/claude-code "${1:-$CLAUDE_VERSION}") || return
+    prefix=$(from_npm claude @anthropic-ai/claude-code "$1") || return
     echo "$prefix/node_modules/@anthropic-ai/claude-code-linux-$(node -p process.arch)/claude"
 }
 
