@@ -3,6 +3,7 @@
 //! Places are JSON pointers. Of duplicate keys the last one counts, as it does for the hosts.
 
 use std::ops::Range;
+use std::rc::Rc;
 
 use anyhow::{Context, Result, bail};
 use jsonc_parser::ast;
@@ -18,7 +19,8 @@ const BYTE_ORDER_MARK: &str = "\u{feff}";
 pub struct Document {
     mark: &'static str,
     body: String,
-    value: Value,
+    /// Shared, because plans copy documents and this is the bulk of one.
+    value: Rc<Value>,
     quirks: Vec<Quirk>,
 }
 
@@ -38,7 +40,7 @@ fn split(pointer: &str) -> (&str, String) {
 
 impl Default for Document {
     fn default() -> Self {
-        Self { mark: "", body: String::new(), value: json!({}), quirks: Vec::new() }
+        Self { mark: "", body: String::new(), value: Rc::new(json!({})), quirks: Vec::new() }
     }
 }
 
@@ -48,7 +50,7 @@ impl Document {
         let body = &text[mark.len()..];
         let (value, mut quirks) = syntax::check(body)?;
         quirks.extend((!mark.is_empty()).then_some(Quirk::ByteOrderMark));
-        Ok(Self { mark, body: body.to_owned(), value, quirks })
+        Ok(Self { mark, body: body.to_owned(), value: Rc::new(value), quirks })
     }
 
     pub fn text(&self) -> String {

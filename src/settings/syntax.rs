@@ -8,6 +8,8 @@ use jsonc_parser::tokens::Token;
 use jsonc_parser::{CollectOptions, ParseOptions, Scanner, ScannerOptions, ast};
 
 pub const MAX_DEPTH: usize = 128;
+/// Memory goes by values, not bytes: 16 MiB of `1,` would take gigabytes.
+const MAX_VALUES: usize = 400_000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Position {
@@ -122,10 +124,11 @@ pub(super) fn check(text: &str) -> Result<(serde_json::Value, Vec<Quirk>), Synta
     Ok((root.into(), quirks))
 }
 
-/// `text` with comments and trailing commas turned to spaces. Also enforces the depth limit.
+/// `text` with comments and trailing commas turned to spaces. Also enforces the limits.
 fn blank_extensions(text: &str) -> Result<(Vec<u8>, Vec<Quirk>), SyntaxError> {
     let mut strict = text.as_bytes().to_vec();
     let (mut first_comment, mut first_comma, mut open_comma, mut depth) = (None, None, None, 0usize);
+    let mut values = 0;
     let mut scanner = Scanner::new(text, &ScannerOptions::default());
     // A scanning error is left for the parser, which describes it better.
     while let Ok(Some(token)) = scanner.scan() {
@@ -152,6 +155,15 @@ fn blank_extensions(text: &str) -> Result<(Vec<u8>, Vec<Quirk>), SyntaxError> {
         if depth > MAX_DEPTH {
             let cause = format!("nested deeper than the limit of {MAX_DEPTH} levels");
             return Err(error_at(text, start, cause, "flatten or remove that value"));
+        }
+        values += usize::from(matches!(token, Token::Comma | Token::OpenBrace | Token::OpenBracket));
+        if values > MAX_VALUES {
+            return Err(error_at(
+                text,
+                start,
+                format!("more values than the limit of {MAX_VALUES}"),
+                "make the file smaller",
+            ));
         }
         open_comma = (token == Token::Comma).then_some(start);
     }

@@ -71,6 +71,8 @@ impl Planner<'_> {
         plan.add(Step::SetConfig(self.config_changes(choices)), self.dirs);
         for &host in &choices.hosts {
             let target = self.target(host, choices.scope)?;
+            // A file past the limits is refused before anything else tries to read it.
+            file::read(&target.path)?;
             let mut wanted = self.hooks_only(&target);
             let has_extras = host.profile().has_extras && choices.scope != Scope::Project;
             if host.profile().has_extras && !has_extras && choices.checkpoint == Some(true) {

@@ -107,6 +107,7 @@ fn other_encodings_and_oversized_files_are_refused_by_name() {
         (b"{\"a\":\"\xe9\"}".to_vec(), "not UTF-8"),
         (vec![b' '; (16 << 20) + 1], "16 MiB"),
         (deep.into(), "128 levels"),
+        (format!("{{\"a\":[{}1]}}", "1,".repeat(400_000)).into(), "400000"),
     ] {
         let home = Home::new();
         home.write(SETTINGS, &bytes);
