@@ -46,11 +46,11 @@ pub fn run(arguments: &cli::Install) -> Result<()> {
 
     ui::say("");
     ui::show_plan(&plan, &dirs);
-    let edits = choices.hosts.iter().map(|&host| planned_text(&plan, &planner, host, choices.scope));
-    let is_inactive = edits
-        .collect::<Result<Vec<_>>>()?
-        .iter()
-        .fold(false, |found, (target, text)| show_warnings(target, text, &planner) | found);
+    let mut is_inactive = false;
+    for &host in &choices.hosts {
+        let (target, document) = planned_text(&plan, &planner, host, choices.scope)?;
+        is_inactive |= show_warnings(&target, &document, &planner);
+    }
     if plan.steps.is_empty() {
         ui::say("ctx is already installed: nothing to change.");
         return Ok(());

@@ -6,7 +6,7 @@ use crate::env::Dirs;
 use crate::host::wiring::{self, Handler, STATUS_COMMAND};
 use crate::host::{Finding, Scope};
 use crate::settings::Document;
-use crate::setup::entries::{self, Line, Patched, Wanted};
+use crate::setup::entries::{self, Patched, Wanted};
 use crate::setup::receipt::Receipt;
 use crate::setup::{Target, peers};
 use crate::shell::{self, StatusLine};
@@ -84,13 +84,8 @@ pub fn check(
 fn is_outdated(target: &Target, document: &Document, program: &str, dirs: &Dirs) -> bool {
     let shell = target.host.shell();
     let path = program.strip_prefix("$HOME/").map_or_else(|| program.into(), |rest| dirs.home.join(rest));
-    let wanted = Wanted {
-        shell,
-        program: if program == "ctx" { program.to_owned() } else { shell.program(&path, &dirs.home) },
-        hooks: entries::has_hooks(document).then_some(true),
-        line: entries::has_line(document).then(Line::default),
-        claims: Vec::new(),
-    };
+    let program = if program == "ctx" { program.to_owned() } else { shell.program(&path, &dirs.home) };
+    let wanted = Wanted::as_installed(document, shell, program);
     let mut patched = Patched::unrecorded(document.clone());
     patched.install(target.host.profile(), &wanted).is_ok() && patched.document.get("") != document.get("")
 }

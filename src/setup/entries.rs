@@ -27,6 +27,14 @@ pub struct Wanted {
     pub claims: Vec<(Claim, bool)>,
 }
 
+impl Wanted {
+    /// The current form of the kinds of entry that `document` already has.
+    pub fn as_installed(document: &Document, shell: Shell, program: String) -> Self {
+        let (hooks, line) = (has_hooks(document).then_some(true), has_line(document).then(Line::default));
+        Self { shell, program, hooks, line, claims: Vec::new() }
+    }
+}
+
 #[derive(Debug, Clone, Default)]
 pub struct Line {
     /// Show ctx's bar instead of an earlier line. `None` keeps the present choice.

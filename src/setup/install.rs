@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::binary::Placement;
 use super::edit::Edit;
-use super::entries::{self, Line, Wanted};
+use super::entries::{Line, Wanted};
 use super::folder::Folder;
 use super::plan::{Plan, Step};
 use super::receipt::{Claim, Receipt};
@@ -20,7 +20,7 @@ use crate::host::claude::settings::{Layers, own_style};
 use crate::host::claude::{Claude, plugin};
 use crate::host::wiring::STATUS_COMMAND;
 use crate::host::{Host, Scope};
-use crate::settings::{Document, file};
+use crate::settings::file;
 use crate::shell::StatusLine;
 
 /// The user's answers. `None` keeps things as they are.
@@ -111,7 +111,8 @@ impl Planner<'_> {
         }
         for target in receipts.iter().filter_map(Receipt::target) {
             let edit = file::read(&target.path).and_then(|document| {
-                let wanted = self.as_installed(&target, &document.unwrap_or_default());
+                let Wanted { shell, program, .. } = self.hooks_only(&target);
+                let wanted = Wanted::as_installed(&document.unwrap_or_default(), shell, program);
                 Edit::prepare(&target, Some(wanted), self.dirs)
             });
             match edit {
@@ -124,15 +125,6 @@ impl Planner<'_> {
             plan.add(Step::Plugin(folder), self.dirs);
         }
         plan
-    }
-
-    /// The current form of the kinds of entry that `document` already has.
-    pub fn as_installed(&self, target: &Target, document: &Document) -> Wanted {
-        Wanted {
-            hooks: entries::has_hooks(document).then_some(true),
-            line: entries::has_line(document).then(Line::default),
-            ..self.hooks_only(target)
-        }
     }
 
     pub fn hooks_only(&self, target: &Target) -> Wanted {
