@@ -2,19 +2,28 @@
 //!
 //! This library exists for the binary and its tests. It is not a public interface.
 
-pub mod bar;
-pub mod budget;
-pub mod cmd;
-pub mod config;
-pub mod doctor;
-pub mod engine;
-pub mod env;
-pub mod error;
-pub mod host;
-pub mod platform;
-pub mod settings;
-pub mod setup;
-pub mod shell;
-pub mod state;
-pub mod text;
-pub mod update;
+mod bar;
+mod budget;
+mod cmd;
+mod config;
+mod doctor;
+mod engine;
+mod env;
+mod error;
+mod host;
+mod platform;
+mod settings;
+mod setup;
+mod shell;
+mod state;
+mod text;
+mod update;
+
+#[cfg(test)]
+#[path = "../tests/library/mod.rs"]
+mod library_tests;
+
+pub use cmd::run;
+// For the test that runs each form in each real shell.
+#[doc(hidden)]
+pub use shell::{Form, Shell};

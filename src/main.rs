@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    ctx::cmd::run(&std::env::args_os().collect::<Vec<_>>()).into()
+    ctx::run(&std::env::args_os().collect::<Vec<_>>()).into()
 }

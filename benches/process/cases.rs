@@ -164,7 +164,7 @@ fn peer_cases(root: &Path, peers: &Path, node: &str) -> Vec<Case> {
     let file = |name: &str| peers.join(name).to_string_lossy().into_owned();
     // GSD's monitor reads what its status line leaves behind.
     let monitored = |home: &Home, _| {
-        let reading = json!({"session_id": "one", "remaining_percentage": 30, "used_pct": 70, "timestamp": ctx::env::now_ms() / 1000});
+        let reading = json!({"session_id": "one", "remaining_percentage": 30, "used_pct": 70, "timestamp": std::time::UNIX_EPOCH.elapsed().unwrap().as_secs()});
         fs::write(home.0.join("claude-ctx-one.json"), reading.to_string()).unwrap();
         home.payload(TOOL, "one").to_string()
     };

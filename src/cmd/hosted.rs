@@ -31,6 +31,8 @@ pub fn run(arguments: &[OsString]) -> bool {
     std::panic::set_hook(Box::new(|panic| {
         // Only the place: the message may quote the input.
         log::write(&format!("ctx panicked at {}", panic.location().map(ToString::to_string).unwrap_or_default()));
+        #[cfg(debug_assertions)]
+        mark_panic_for_tests(panic);
         std::process::exit(0);
     }));
     #[cfg(debug_assertions)]
@@ -39,6 +41,15 @@ pub fn run(arguments: &[OsString]) -> bool {
         log::write(&format!("{}: {error:#}", name.to_string_lossy()));
     }
     true
+}
+
+/// A panic looks like silence, and the log may be unwritable or purged. A folder can be made even on a full disk.
+#[cfg(debug_assertions)]
+fn mark_panic_for_tests(panic: &std::panic::PanicHookInfo<'_>) {
+    if let Some((folder, place)) = std::env::var_os("CTX_TEST_PANICS").zip(panic.location()) {
+        let name = format!("{} line {}", place.file().replace(['/', '\\', ':'], "-"), place.line());
+        let _ = std::fs::create_dir_all(std::path::Path::new(&folder).join(name));
+    }
 }
 
 /// Writes to the host, which may have stopped listening.

@@ -12,7 +12,7 @@ use std::time::{Duration, SystemTime};
 
 use crate::budget::id::fingerprint;
 use crate::env::Dirs;
-pub use record::{MOST_HANDLED, ModuleState, Record, Said, Spending};
+pub use record::{MOST_HANDLED, Record, Said, Spending};
 pub use slot::{Slot, read};
 
 const KEEP_FOR: Duration = Duration::from_secs(30 * 86_400);

@@ -84,7 +84,7 @@ fn the_weekly_chip_comes_from_one_worker_and_feeds_the_provider() {
 
     let cache = home.files("ctx/state/caches").into_keys().next().unwrap();
     let mut stored: serde_json::Value = serde_json::from_slice(&std::fs::read(&cache).unwrap()).unwrap();
-    stored["data"]["fetched_at_ms"] = (ctx::env::now_ms() - 31 * 60_000).into();
+    stored["data"]["fetched_at_ms"] = (crate::support::now_ms() - 31 * 60_000).into();
     std::fs::write(cache, stored.to_string()).unwrap();
     assert!(!bar(&conversation).contains("7d"));
 }

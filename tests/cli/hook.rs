@@ -56,6 +56,16 @@ fn a_panic_is_logged_and_exits_zero() {
     home.feed("hook claude", fixture(START)).is_silent();
     home.feed("statusline", "").is_silent();
     assert_eq!(home.read("ctx/state/errors.log").matches("panicked").count(), 2);
+    assert_eq!(home.panics.take().len(), 1);
+}
+
+#[test]
+#[cfg(debug_assertions)]
+#[should_panic(expected = "a hook panicked")]
+fn a_test_does_not_take_a_panic_for_silence_even_with_no_log() {
+    let home =
+        Home::new().with_variable("CTX_TEST_FAULT", "panic").with_file("ctx", "a file where the folder should be");
+    home.feed("hook claude", fixture(START)).is_silent();
 }
 
 #[test]

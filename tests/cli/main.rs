@@ -1,9 +1,10 @@
 //! The built binary, run as users and hosts run it: with an empty environment and a scratch home.
 
+#[path = "../common/mod.rs"]
+mod common;
 mod support;
 
 mod config;
-mod fuzz;
 mod hook;
 mod notices;
 mod other_hosts;
@@ -28,7 +29,7 @@ mod interruptions;
 #[cfg(unix)]
 mod plugin;
 #[cfg(unix)]
-mod properties;
+mod screens;
 #[cfg(unix)]
 mod settings_cases;
 #[cfg(unix)]

@@ -111,7 +111,7 @@ fn cost_and_rate_limits_appear_only_with_live_data() {
     let conversation = Conversation::new(&home);
     conversation.step(30_000);
     assert_eq!(conversation.prompt(), "");
-    let soon = ctx::env::now_ms() / 1000 + 7830;
+    let soon = crate::support::now_ms() / 1000 + 7830;
     let limits = json!({"five_hour": {"used_percentage": 41.2, "resets_at": soon}, "seven_day": {"used_percentage": 80, "resets_at": 1}});
     let tick = |usd: f64| {
         conversation.tick(

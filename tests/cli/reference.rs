@@ -2,8 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use clap::CommandFactory;
-
 use crate::support::Home;
 
 fn in_repository(name: &str) -> PathBuf {
@@ -16,18 +14,17 @@ fn read(name: &str) -> String {
 
 #[test]
 fn the_command_reference_is_the_help() {
-    fn section(home: &Home, command: &clap::Command, words: &str) -> String {
+    fn section(home: &Home, words: &str) -> String {
         let help = home.ctx(&format!("{words} -h")).ok().stdout;
         let help: String = help.lines().map(|line| format!("{}\n", line.trim_end())).collect();
-        let below: String = command
-            .get_subcommands()
-            .map(|below| section(home, below, &format!("{words} {}", below.get_name())))
-            .collect();
+        let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1);
+        let names = listed.map_while(|line| line.split_whitespace().next()).filter(|name| *name != "help");
+        let below: String = names.map(|name| section(home, &format!("{words} {name}"))).collect();
         format!("\n## ctx{words}\n\n```text\n{help}```\n{below}")
     }
     let written = read("docs/commands.md");
     let introduction = written.split("\n## ").next().unwrap();
-    let expected = format!("{introduction}{}", section(&Home::new(), &ctx::cmd::cli::Cli::command(), ""));
+    let expected = format!("{introduction}{}", section(&Home::new(), ""));
     if std::env::var_os("CTX_WRITE_REFERENCE").is_some() {
         std::fs::write(in_repository("docs/commands.md"), &expected).unwrap();
     }
@@ -37,7 +34,10 @@ fn the_command_reference_is_the_help() {
 #[test]
 fn every_config_key_is_documented() {
     let page = read("docs/configuration.md");
-    ctx::config::keys::KEYS.iter().for_each(|key| assert!(page.contains(&format!("`{}`", key.name)), "{}", key.name));
+    let list = Home::new().ctx("config list").ok().says("notices.cadence = ").stdout;
+    for key in list.lines().map(|line| line.split(' ').next().unwrap()) {
+        assert!(page.contains(&format!("`{key}`")), "{key}");
+    }
 }
 
 #[test]

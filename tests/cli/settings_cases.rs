@@ -1,6 +1,5 @@
 //! Settings files as people have them, each with its right outcome.
 
-use ctx::shell::StatusLine;
 use serde_json::{Value, json};
 
 use crate::support::{HOOK, Home, SETTINGS, fixture};
@@ -17,8 +16,22 @@ fn our_group() -> Value {
 }
 
 fn earlier_line(home: &Home) -> Option<String> {
-    let StatusLine::Ours { earlier, .. } = StatusLine::of(&home.status_line()) else { panic!("not ctx's line") };
-    earlier
+    let line = home.status_line();
+    assert!(line.contains(r#""$HOME/.local/bin/ctx" statusline"#), "not ctx's line: {line}");
+    let (_, quoted) = line.split_once(" eval ")?;
+    Some(home.shell("sh", &format!("printf %s {quoted}"), "").ok().stdout)
+}
+
+/// The status line's command as the file spells it. Of duplicate keys the last one counts.
+fn spelling_of_the_line(settings: &str) -> Option<&str> {
+    use jsonc_parser::ast::Value;
+    use jsonc_parser::common::Ranged;
+    fn last<'v, 't>(parent: &'v Value<'t>, key: &str) -> Option<&'v Value<'t>> {
+        Some(&parent.as_object()?.properties.iter().rfind(|property| property.name.as_str() == key)?.value)
+    }
+    let text = settings.trim_start_matches('\u{feff}');
+    let root = jsonc_parser::parse_to_ast(text, &Default::default(), &Default::default()).unwrap().value?;
+    Some(last(last(&root, "statusLine")?, "command")?.text(text))
 }
 
 fn is_subsequence(part: &str, whole: &str) -> bool {
@@ -43,10 +56,9 @@ fn round_trip(name: &str, warnings: &[&str]) -> String {
     }
     assert_eq!(home.json(SETTINGS), expected);
     let installed = home.read(SETTINGS);
-    let spelling =
-        ctx::settings::Document::parse(&original).unwrap().spelling("/statusLine/command").map(str::to_owned);
+    let spelling = spelling_of_the_line(&original);
     assert!(
-        is_subsequence(&original.replace(&spelling.unwrap_or_default(), ""), &installed),
+        is_subsequence(&original.replace(spelling.unwrap_or_default(), ""), &installed),
         "bytes were lost:\n{installed}"
     );
 

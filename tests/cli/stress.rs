@@ -70,7 +70,9 @@ fn a_record_stays_within_one_page_so_that_a_kill_cannot_tear_it() {
             conversation.batch(&calls[0], "");
         }
     }
-    assert!(home.files("ctx/state").values().all(|(size, _)| *size <= 4096), "{:?}", home.files("ctx/state"));
+    assert_eq!(conversation.status()["tool_calls"], 70);
+    let sizes: Vec<_> = home.files("ctx/state").into_values().map(|(size, _)| size).collect();
+    assert!(matches!(sizes[..], [3000..=4096]), "one record, filled to its bounds: {sizes:?}");
 }
 
 #[test]
@@ -83,6 +85,7 @@ fn damaged_state_starts_again() {
         std::fs::write(&record, damage).unwrap();
         assert_eq!(percent(&conversation.step(83_450)), 50);
         assert_eq!(conversation.step(83_460), "");
+        assert_eq!(conversation.status()["tool_calls"], 2, "the new record was saved");
     }
 }
 
@@ -118,6 +121,7 @@ fn a_transcript_that_is_cut_or_replaced_under_the_hook_gives_a_figure_of_its_own
     assert_eq!(percent(&conversation.batch("a", "")), 20);
     std::fs::write(&path, "").unwrap();
     assert_eq!(conversation.batch("b", ""), "");
+    assert_eq!(conversation.status()["tool_calls"], 102);
 }
 
 #[test]
@@ -129,7 +133,7 @@ fn a_clock_that_jumped_either_way_leaves_no_stale_figure_and_stops_nothing() {
         let tick = home.files("ctx/state").into_keys().next().unwrap();
         let mut stored: Value = serde_json::from_slice(&std::fs::read(&tick).unwrap()).unwrap();
         stored["data"] =
-            merged(stored["data"].take(), json!({"at_ms": ctx::env::now_ms().saturating_add_signed(jump)}));
+            merged(stored["data"].take(), json!({"at_ms": crate::support::now_ms().saturating_add_signed(jump)}));
         std::fs::write(tick, stored.to_string()).unwrap();
         assert_eq!(conversation.prompt(), "");
         conversation.tick("statusline --tee", 83_450, json!({}));
@@ -170,4 +174,5 @@ fn a_disk_that_takes_no_writes_and_a_pipe_for_a_transcript_get_silence() {
     .is_silent();
     home.shell("sh", "mkfifo ../one.jsonl", "").ok();
     assert_eq!(conversation.batch("a", ""), "");
+    assert_eq!(conversation.status()["tool_calls"], 1);
 }

@@ -8,15 +8,13 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
-use ctx::shell::Shell;
-
-use crate::home::{Home, SESSION_START, SETTINGS, VERSION, feed, run, start, text};
+use crate::home::{Home, SESSION_START, SETTINGS, VERSION, feed, run, start, text, tool};
 use crate::server::{Server, archive_name};
 
 const NEW: &str = "99.0.0";
 
 pub fn folder(name: &str) -> PathBuf {
-    ctx::env::path_var("CTX_TEST_BUILDS").expect("run this test with scripts/test-release").join(name)
+    PathBuf::from(std::env::var_os("CTX_TEST_BUILDS").expect("run this test with scripts/test-release")).join(name)
 }
 
 fn with_the_old_build() -> Home {
@@ -24,7 +22,7 @@ fn with_the_old_build() -> Home {
     self_update::Extract::from_source(folder("old").join(archive_name(VERSION)))
         .extract_into(home.temporary())
         .unwrap();
-    run(home.command(home.temporary().join(ctx::env::BINARY_NAME)).args(["install", "--yes"])).succeeds("Installed");
+    run(home.command(home.temporary().join(crate::home::BINARY_NAME)).args(["install", "--yes"])).succeeds("Installed");
     home
 }
 
@@ -86,13 +84,14 @@ fn hooks_fire_undisturbed_through_updates_and_kills() {
     let (home, new) = (with_the_old_build(), Server::of_folder(&folder("new")));
     let settings: serde_json::Value = serde_json::from_str(&text(&home.settings())).unwrap();
     let entry = settings["hooks"]["SessionStart"][0]["hooks"][0]["command"].as_str().unwrap();
-    let shell = if cfg!(windows) { Shell::PowerShell } else { Shell::Posix }.command(entry);
+    let (shell, flags): (_, &[_]) =
+        if cfg!(windows) { (tool("pwsh"), &["-NoProfile", "-Command"]) } else { (tool("sh"), &["-c"]) };
     let is_done = AtomicBool::new(false);
     let fire = || {
         let mut count = 0;
         while !is_done.load(Ordering::Relaxed) {
             let event = SESSION_START.replace("\"s\"", &format!("\"s{count}\""));
-            let ran = feed(home.command(shell.get_program()).args(shell.get_args()), event);
+            let ran = feed(home.command(&shell).args(flags).arg(entry), event);
             // Windows has no binary between two renames, and the entry is then silent.
             ran.succeeds(if cfg!(windows) { "" } else { "additionalContext" });
             assert_eq!(ran.stderr, "");

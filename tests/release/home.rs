@@ -6,9 +6,11 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
-use ctx::env::{BINARY_NAME, which};
 use tempfile::TempDir;
 
+use crate::common::PanicWatch;
+
+pub const BINARY_NAME: &str = if cfg!(windows) { "ctx.exe" } else { "ctx" };
 pub const BUILT: &str = env!("CARGO_BIN_EXE_ctx");
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 pub const SETTINGS: &str = "{\r\n\t\"statusLine\": {\"type\": \"command\", \"command\": \"echo mine\"}\r\n}";
@@ -17,12 +19,13 @@ pub const SESSION_START: &str = r#"{"session_id":"s","hook_event_name":"SessionS
 pub struct Home {
     root: TempDir,
     pub path: PathBuf,
+    panics: PanicWatch,
 }
 
 impl Home {
     pub fn new() -> Self {
         let root = tempfile::tempdir().unwrap();
-        let home = Self { path: root.path().join("Zoë O'Brien 李"), root };
+        let home = Self { path: root.path().join("Zoë O'Brien 李"), root, panics: PanicWatch::new() };
         fs::create_dir(home.temporary()).unwrap();
         write(&home.settings(), SETTINGS);
         home
@@ -54,6 +57,7 @@ impl Home {
         command.envs([("LANG", "C.UTF-8"), ("POWERSHELL_TELEMETRY_OPTOUT", "1"), ("POWERSHELL_UPDATECHECK", "Off")]);
         let needed = ["SystemRoot", "PATHEXT", "WINEDEBUG", "WINEDLLOVERRIDES", "DOTNET_ROOT"];
         command.envs(needed.into_iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
+        self.panics.watch(&mut command);
         command
     }
 
@@ -75,6 +79,19 @@ fn system_path() -> std::ffi::OsString {
     };
     let shells = ["pwsh", "powershell"].into_iter().filter_map(|shell| Some(which(shell)?.parent()?.to_owned()));
     std::env::join_paths(shells.chain([Path::new(&windows).join("System32")])).unwrap()
+}
+
+pub fn which(name: &str) -> Option<PathBuf> {
+    let file = format!("{name}{}", std::env::consts::EXE_SUFFIX);
+    std::env::split_paths(&std::env::var_os("PATH")?).map(|folder| folder.join(&file)).find(|path| path.is_file())
+}
+
+/// On Windows that of Git: the one on PATH may start a Linux machine.
+pub fn bash() -> PathBuf {
+    if !cfg!(windows) {
+        return tool("bash");
+    }
+    Path::new(&std::env::var_os("ProgramFiles").expect("this test needs Git Bash")).join("Git/bin/bash.exe")
 }
 
 pub fn tool(name: &str) -> PathBuf {

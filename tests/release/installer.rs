@@ -82,7 +82,7 @@ fn the_powershell_one_liners_work() {
 #[test]
 #[ignore = "needs bash and a release"]
 fn bash_installs_only_what_it_has_verified() {
-    let bash = if cfg!(windows) { ctx::shell::git_bash().expect("this test needs Git Bash") } else { tool("bash") };
+    let bash = crate::home::bash();
     installs_only_what_it_has_verified(|home, url| {
         let mut command = home.command(&bash);
         run(command.arg(source("installer/install.sh")).args(["--yes", "--no-plugin"]).env("CTX_RELEASE_URL", url))

@@ -4,6 +4,8 @@
 #![cfg(feature = "update")]
 
 mod builds;
+#[path = "../common/mod.rs"]
+mod common;
 mod home;
 #[cfg(unix)]
 mod https;

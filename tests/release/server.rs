@@ -121,6 +121,6 @@ pub fn pack(program: &[u8]) -> Vec<u8> {
     header.set_size(program.len() as u64);
     header.set_mode(0o755);
     let mut archive = tar::Builder::new(GzEncoder::new(Vec::new(), Compression::none()));
-    archive.append_data(&mut header, ctx::env::BINARY_NAME, program).unwrap();
+    archive.append_data(&mut header, crate::home::BINARY_NAME, program).unwrap();
     archive.into_inner().unwrap().finish().unwrap()
 }

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use ctx::shell::{Form, Shell};
+use ctx::{Form, Shell};
 
 use crate::home::{Home, SESSION_START, feed, run, tool};
 
@@ -46,7 +46,7 @@ fn put_a_crashing_binary(home: &Home) {
 fn every_form_works(shell: Shell, program: &Path) {
     let home = Home::installed();
     let flags: &[&str] = if shell == Shell::Posix { &["-c"] } else { &["-NoProfile", "-Command"] };
-    let relative = format!("\"$HOME/.local/bin/{}\"", ctx::env::BINARY_NAME);
+    let relative = format!("\"$HOME/.local/bin/{}\"", crate::home::BINARY_NAME);
     let output_with = |binary: &str, form: Form<'_>, input: &str| {
         let ran = feed(home.command(program).args(flags).arg(form.write(shell, binary)), input);
         assert!(ran.code == Some(0) && ran.stderr.is_empty(), "{form:?}: {ran:#?}");
@@ -88,7 +88,7 @@ fn every_form_works(shell: Shell, program: &Path) {
 #[test]
 #[ignore = "needs bash"]
 fn in_bash() {
-    let bash = if cfg!(windows) { ctx::shell::git_bash().expect("this test needs Git Bash") } else { tool("bash") };
+    let bash = crate::home::bash();
     every_form_works(Shell::Posix, &bash);
 }
 

@@ -111,7 +111,7 @@ fn a_binary_whose_hook_fails_is_refused() {
 #[test]
 fn the_address_must_be_there_and_be_https() {
     let (home, server) = (Home::installed(), releasing(VERSION, b""));
-    if ctx::update::built_in_address().is_none() {
+    if option_env!("CTX_BUILD_RELEASE_URL").is_none_or(str::is_empty) {
         home.update("", &[]).fails("no release address\nhint: get the newer source");
     }
     // The test's own server, by a name that does not count as loopback.

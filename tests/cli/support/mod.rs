@@ -15,6 +15,8 @@ use std::time::{Duration, Instant};
 pub use conversation::{Conversation, percent, response};
 use serde_json::Value;
 
+use crate::common::PanicWatch;
+
 pub const CTX: &str = env!("CARGO_BIN_EXE_ctx");
 pub const SETTINGS: &str = ".claude/settings.json";
 pub const CONFIG: &str = "ctx/config.toml";
@@ -32,6 +34,10 @@ pub fn payload(name: &str) -> Value {
 pub fn merged(mut base: Value, extra: Value) -> Value {
     base.as_object_mut().unwrap().extend(extra.as_object().unwrap().clone());
     base
+}
+
+pub fn now_ms() -> u64 {
+    std::time::UNIX_EPOCH.elapsed().unwrap().as_millis() as u64
 }
 
 pub fn wait_until(what: &str, mut is_done: impl FnMut() -> bool) {
@@ -111,6 +117,7 @@ pub struct Home {
     _scratch: tempfile::TempDir,
     root: PathBuf,
     variables: Vec<(String, String)>,
+    pub panics: PanicWatch,
 }
 
 impl Home {
@@ -119,7 +126,7 @@ impl Home {
         let base = if cfg!(unix) { scratch.path().canonicalize().unwrap() } else { scratch.path().to_owned() };
         let root = base.join("zoë's home");
         fs::create_dir_all(root.join("project")).unwrap();
-        Self { _scratch: scratch, root, variables: Vec::new() }
+        Self { _scratch: scratch, root, variables: Vec::new(), panics: PanicWatch::new() }
     }
 
     pub fn with_settings(text: &str) -> Self {
@@ -157,7 +164,10 @@ impl Home {
     }
 
     pub fn json(&self, name: &str) -> Value {
-        ctx::settings::Document::parse(&self.read(name)).unwrap().get("").unwrap().clone()
+        let text = self.read(name);
+        let (collect, options) = Default::default();
+        let parsed = jsonc_parser::parse_to_ast(text.trim_start_matches('\u{feff}'), &collect, &options).unwrap();
+        parsed.value.map_or_else(|| serde_json::json!({}), Value::from)
     }
 
     pub fn status_line(&self) -> String {
@@ -187,6 +197,7 @@ impl Home {
         // Stand-ins in the scratch home come before the system's programs.
         command.env("PATH", std::env::join_paths([self.path("bin"), "/usr/bin".into(), "/bin".into()]).unwrap());
         command.envs(self.variables.iter().cloned());
+        self.panics.watch(&mut command);
         command
     }
 

@@ -28,6 +28,7 @@ class Home:
             "SHELL": "/bin/bash",
             "TERM": "xterm-256color",
             "LANG": "C.UTF-8",
+            "CTX_TEST_PANICS": str(root / "panics"),
         }
         self.link("node", os.environ["E2E_NODE"])
 
@@ -81,3 +82,7 @@ class Home:
     def close(self):
         for terminal in self._terminals:
             terminal.close()
+        # To the host a panic is only silence. A release build leaves no mark but its log.
+        logged = [log for log in self.path.rglob("errors.log") if "panicked" in log.read_text()]
+        marked = list(self.root.glob("panics/*"))
+        assert not logged + marked, "a hook panicked"

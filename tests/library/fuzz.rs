@@ -1,70 +1,24 @@
 //! Mutation fuzzing of the parsers that ctx wrote. `CTX_FUZZ_ROUNDS` lengthens the run.
 
-use ctx::budget::tally::Tally;
-use ctx::budget::template;
-use ctx::host::claude::Claude;
-use ctx::host::{self, Facts, Host};
-use ctx::settings::{Document, decode};
-use ctx::setup::entries::{Line, Patched, Wanted};
-use ctx::setup::peers;
-use ctx::shell::{self, Form, Shell, StatusLine};
-use fastrand::Rng;
+use crate::budget::tally::Tally;
+use crate::budget::template;
+use crate::host::claude::Claude;
+use crate::host::{self, Facts, Host};
+use crate::settings::{Document, decode};
+use crate::setup::entries::{Line, Patched, Wanted};
+use crate::setup::peers;
+use crate::shell::{self, Form, Shell, StatusLine};
+use proptest::test_runner::TestRunner;
 
-use crate::support::fixture;
+use super::{fixture, generators, seeded};
 
-const SPLINTERS: [&str; 28] = [
-    "\"",
-    "'",
-    "\\",
-    "{",
-    "}",
-    "[",
-    "]",
-    ",",
-    ":",
-    "//",
-    "/*",
-    "*/",
-    "\n",
-    "\r",
-    "\t",
-    " ",
-    "é",
-    "\u{feff}",
-    "\u{2018}",
-    "\u{2028}",
-    "\\ud83d",
-    "null",
-    "4294967295",
-    "|",
-    "#",
-    "$(",
-    "ctx statusline --tee",
-    "{percent}",
-];
-
-/// Calls `check` with mutations of `samples`, and names the seed of one that fails.
-fn fuzz(samples: &[String], check: impl Fn(&[u8]) + std::panic::RefUnwindSafe) {
-    let rounds = std::env::var("CTX_FUZZ_ROUNDS").map_or(1500, |rounds| rounds.parse().unwrap());
-    for seed in 0..rounds {
-        let mut rng = Rng::with_seed(seed);
-        let mut bytes = samples[rng.usize(..samples.len())].clone().into_bytes();
-        for _ in 0..=rng.usize(..4) {
-            let start = rng.usize(..=bytes.len());
-            let range = start..bytes.len().min(start + rng.usize(..12));
-            match rng.u8(..8) {
-                0 => drop(bytes.drain(range)),
-                1 => drop(bytes.splice(start..start, bytes[range].to_vec())),
-                2 => drop(bytes.splice(range, [rng.u8(..)])),
-                _ => drop(bytes.splice(start..start, SPLINTERS[rng.usize(..SPLINTERS.len())].bytes())),
-            }
-        }
-        assert!(
-            std::panic::catch_unwind(|| check(&bytes)).is_ok(),
-            "seed {seed}: {:?}",
-            String::from_utf8_lossy(&bytes)
-        );
-    }
+/// Calls `check` with mutations of `samples`, and shrinks one that fails.
+fn fuzz(samples: &[String], check: impl Fn(&[u8])) {
+    let outcome = TestRunner::new(seeded(1500)).run(&generators::damaged(samples.to_vec()), |bytes| {
+        check(&bytes);
+        Ok(())
+    });
+    outcome.unwrap();
 }
 
 #[test]
@@ -87,7 +41,7 @@ fn any_settings_that_parse_can_be_edited_and_reverted() {
         let Ok(original) = decode(bytes).and_then(Document::parse) else { return };
         assert_eq!(original.text().as_bytes(), bytes);
         if !host::wiring::wrong_shapes(&original, Claude.profile()).is_empty()
-            || ctx::setup::entries::has_line(&original)
+            || crate::setup::entries::has_line(&original)
         {
             return;
         }
@@ -100,7 +54,7 @@ fn any_settings_that_parse_can_be_edited_and_reverted() {
         };
         let mut patched = Patched { original: original.clone(), ..Patched::unrecorded(original.clone()) };
         patched.install(Claude.profile(), &wanted).unwrap();
-        assert!(ctx::setup::entries::has_hooks(&patched.document));
+        assert!(crate::setup::entries::has_hooks(&patched.document));
         patched.uninstall().unwrap();
         assert_eq!(patched.document.get(""), original.get(""));
     });

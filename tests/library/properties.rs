@@ -1,0 +1,97 @@
+//! Seeded properties over generated settings files and shell commands.
+
+use crate::host::claude::Claude;
+use crate::host::{Host, Scope};
+use crate::settings::Document;
+use crate::setup::Target;
+use crate::setup::edit::Edit;
+use crate::setup::entries::{Line, Patched, Wanted};
+use crate::setup::receipt::{Claim, Receipt};
+use crate::shell::{Form, Shell, StatusLine};
+use proptest::prelude::*;
+use proptest::sample::select;
+
+use super::generators::{command, settings_file};
+use super::seeded;
+
+fn wanted() -> impl Strategy<Value = Wanted> {
+    (select(&[Shell::Posix, Shell::PowerShell][..]), any::<bool>(), any::<[bool; 3]>()).prop_map(
+        |(shell, replace, claimed)| Wanted {
+            shell,
+            program: "\"$HOME/ctx\"".into(),
+            hooks: Some(true),
+            line: Some(Line { replace: Some(replace), ..Line::default() }),
+            claims: [Claim::TokenReminder, Claim::OutputStyle, Claim::NotesPermission]
+                .into_iter()
+                .zip(claimed)
+                .collect(),
+        },
+    )
+}
+
+fn edit(wanted: Option<&Wanted>, text: &str, receipt: Option<Receipt>) -> (String, Option<Receipt>) {
+    let target = Target { host: &Claude, scope: Scope::User, path: "settings.json".into() };
+    let edit = Edit::between(&target, wanted.cloned(), Some(Document::parse(text).unwrap()), receipt)
+        .unwrap_or_else(|error| panic!("{error:#}\n{text}"));
+    (edit.after.unwrap(), edit.receipt)
+}
+
+proptest! {
+    #![proptest_config(seeded(300))]
+
+    #[test]
+    fn install_then_uninstall_is_the_identity_and_twice_is_once((original, _) in settings_file(), wanted in wanted()) {
+        let (once, receipt) = edit(Some(&wanted), &original, None);
+        let (twice, receipt) = edit(Some(&wanted), &once, receipt);
+        prop_assert_eq!(&twice, &once);
+        prop_assert_eq!(edit(None, &twice, receipt).0, original);
+    }
+
+    #[test]
+    fn removal_without_the_saved_bytes_loses_nothing_and_is_exact_for_tidy_files(
+        (text, is_wild) in settings_file(),
+        wanted in wanted(),
+    ) {
+        let original = Document::parse(&text).unwrap();
+        let mut patched = Patched { original: original.clone(), ..Patched::unrecorded(original.clone()) };
+        patched.install(Claude.profile(), &wanted).unwrap();
+        patched.uninstall().unwrap();
+        let ink = |text: &str| text.replace(|c: char| c.is_whitespace() || c == ',', "");
+        prop_assert_eq!((patched.document.get(""), ink(&patched.document.text())), (original.get(""), ink(&text)));
+        if !is_wild {
+            prop_assert_eq!(patched.document.text(), text);
+        }
+    }
+}
+
+/// The exit code and output of `script`, given a tick.
+#[cfg(unix)]
+fn run(shell: &str, script: &str, home: &std::path::Path) -> (Option<i32>, Vec<u8>) {
+    use std::io::Write;
+    let (input, mut writer) = std::io::pipe().unwrap();
+    writer.write_all("{\"a\":\"\\n%s é\"}\n".as_bytes()).unwrap();
+    drop(writer);
+    let mut command = std::process::Command::new(shell);
+    command.args(["-c", script]).env_clear().env("HOME", home).env("PATH", "/usr/bin:/bin").current_dir(home);
+    let output = command.stdin(input).output().unwrap();
+    (output.status.code(), output.stdout)
+}
+
+proptest! {
+    #![proptest_config(seeded(100))]
+
+    #[test]
+    fn a_chained_command_prints_what_it_printed_before(earlier in command(), is_gone: bool) {
+        let chained = Form::Chained(&earlier).write(Shell::Posix, if is_gone { "\"$HOME/gone/ctx\"" } else { "\"$HOME/ctx\"" });
+        let is_recovered = matches!(StatusLine::of(&chained), StatusLine::Ours { earlier: Some(inside), .. } if inside == earlier);
+        prop_assert!(is_recovered);
+        #[cfg(unix)]
+        {
+            let home = tempfile::tempdir().unwrap();
+            run("sh", "printf '#!/bin/sh\\necho noise; echo noise >&2; exit 9' >ctx && chmod +x ctx", home.path());
+            for shell in ["sh", "bash"] {
+                prop_assert_eq!(run(shell, &chained, home.path()), run(shell, &earlier, home.path()), "{}", shell);
+            }
+        }
+    }
+}
