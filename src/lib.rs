@@ -6,17 +6,21 @@ mod bar;
 mod budget;
 mod cmd;
 mod config;
+mod conversation;
 mod doctor;
-mod engine;
 mod env;
 mod error;
+mod fs;
 mod host;
+mod jsonc;
 mod platform;
-mod settings;
+mod process;
+mod report;
 mod setup;
 mod shell;
 mod state;
 mod text;
+#[cfg(feature = "update")]
 mod update;
 
 #[cfg(test)]

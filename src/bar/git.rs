@@ -7,10 +7,9 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::render::Git;
-use super::worker;
-use crate::env::{self, Dirs};
-use crate::platform;
-use crate::state::cache;
+use crate::env::{self, Env};
+use crate::state::cache::Cache;
+use crate::{platform, process};
 
 const PATIENCE: Duration = Duration::from_secs(10);
 const PAUSE_MS: u64 = 3000;
@@ -20,6 +19,11 @@ const PAUSE_WHILE_WORKING_MS: u64 = 30_000;
 pub struct Repository {
     root: PathBuf,
     branch: String,
+}
+
+/// Whether the repository at `root` has uncommitted changes.
+fn cache(root: &Path, env: &Env) -> Cache<bool> {
+    Cache::new(env, "git", root, 10 * 60_000)
 }
 
 fn small_text(path: &Path) -> Option<String> {
@@ -43,34 +47,34 @@ impl Repository {
     }
 
     /// The state as last seen. Starts a refresh if one is due.
-    pub fn cached(self, dirs: &Dirs, now_ms: u64) -> Git {
-        let cache = cache::git_changes(dirs, &self.root);
-        let (is_dirty, is_due) = cache.get(now_ms);
-        if is_due && cache.claim(now_ms, PAUSE_WHILE_WORKING_MS).unwrap_or(false) {
+    pub fn cached(self, env: &Env) -> Git {
+        let cache = cache(&self.root, env);
+        let (is_dirty, is_due) = cache.get(env.now_ms);
+        if is_due && cache.claim(env.now_ms, PAUSE_WHILE_WORKING_MS).unwrap_or(false) {
             // Without a worker the bar only lacks its mark.
-            let _ = worker::start(&["git".as_ref(), self.root.as_os_str()]);
+            let _ = process::start_worker(&["git".as_ref(), self.root.as_os_str()]);
         }
         Git { branch: self.branch, is_dirty: is_dirty == Some(true) }
     }
 
     /// The state now, however long that takes.
-    pub fn current(self) -> Git {
-        Git { is_dirty: is_dirty(&self.root) == Some(true), branch: self.branch }
+    pub fn current(self, env: &Env) -> Git {
+        Git { is_dirty: is_dirty(&self.root, env) == Some(true), branch: self.branch }
     }
 }
 
 /// The worker's job. A slow repository is asked less often.
-pub fn refresh(dirs: &Dirs, root: &Path) -> Result<()> {
+pub fn refresh(env: &Env, root: &Path) -> Result<()> {
     let started = std::time::Instant::now();
-    if let Some(is_dirty) = is_dirty(root) {
+    if let Some(is_dirty) = is_dirty(root, env) {
         let pause_ms = PAUSE_MS.max(10 * started.elapsed().as_millis() as u64);
-        cache::git_changes(dirs, root).save(is_dirty, env::now_ms(), pause_ms)?;
+        cache(root, env).save(is_dirty, env::clock_ms(), pause_ms)?;
     }
     Ok(())
 }
 
-fn is_dirty(root: &Path) -> Option<bool> {
-    let program = env::which("git")?;
+fn is_dirty(root: &Path, env: &Env) -> Option<bool> {
+    let program = env.which("git")?;
     let git = || {
         let mut git = Command::new(&program);
         git.arg("-C").arg(root).args([
@@ -84,7 +88,8 @@ fn is_dirty(root: &Path) -> Option<bool> {
         git.env("GIT_NO_LAZY_FETCH", "1").env("GIT_ALLOW_PROTOCOL", "none");
         git
     };
-    let keys = worker::output_within(git().args(["config", "--null", "--name-only", "--list"]), PATIENCE)?;
+    let keys =
+        process::run_within(git().args(["config", "--null", "--name-only", "--list"]), "", PATIENCE).ok()?.stdout;
     let mut status = git();
     // Comparing a file's content runs its filter, so each one is emptied. Submodules have filters of their own.
     for (filter, _) in keys.split('\0').filter(|key| key.starts_with("filter.")).filter_map(|key| key.rsplit_once('.'))
@@ -99,12 +104,9 @@ fn is_dirty(root: &Path) -> Option<bool> {
         );
     }
     // A list that was cut short may hide a filter.
-    if keys.len() >= worker::MAX_OUTPUT {
+    if keys.len() >= process::MAX_OUTPUT {
         return None;
     }
-    let changes = worker::output_within(
-        status.args(["status", "--porcelain", "--ignore-submodules=all", "--no-renames"]),
-        PATIENCE,
-    )?;
-    Some(!changes.is_empty())
+    status.args(["status", "--porcelain", "--ignore-submodules=all", "--no-renames"]);
+    Some(!process::run_within(&mut status, "", PATIENCE).ok()?.stdout.is_empty())
 }

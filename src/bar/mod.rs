@@ -1,6 +1,4 @@
-//! The status bar: a pure renderer, with git and weekly limits gathered beside it.
+//! The status bar: a pure renderer, with the state of git gathered beside it.
 
 pub mod git;
 pub mod render;
-pub mod weekly;
-mod worker;

@@ -19,12 +19,12 @@ pub enum Cadence {
 
 /// The figure in the last notice.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub struct Told {
+pub struct LastFigure {
     tokens: u64,
     percent: Option<u64>,
 }
 
-impl From<&Budget> for Told {
+impl From<&Budget> for LastFigure {
     fn from(budget: &Budget) -> Self {
         Self { tokens: budget.tokens, percent: budget.whole_percent() }
     }
@@ -43,7 +43,7 @@ fn step(tier: Tier) -> u64 {
     }
 }
 
-pub fn has_moved(budget: &Budget, told: Option<Told>) -> bool {
+pub fn has_moved(budget: &Budget, told: Option<LastFigure>) -> bool {
     let Some(told) = told else { return true };
     match (budget.whole_percent(), told.percent) {
         // A lower tier waits for a whole step, or a corrected estimate would flap at the edge.
@@ -65,7 +65,7 @@ mod tests {
         for percent in 12..100 {
             let budget = sample(1670 * percent);
             if has_moved(&budget, told) {
-                told = Some(Told::from(&budget));
+                told = Some(LastFigure::from(&budget));
                 spoken.push(percent);
             }
         }

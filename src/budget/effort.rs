@@ -8,20 +8,21 @@ pub enum Mode {
     #[default]
     Off,
     Adaptive,
-    PlanMode,
+    #[serde(rename = "planMode")]
+    Planning,
 }
 
 /// From least to most.
 const LEVELS: [&str; 5] = ["low", "medium", "high", "xhigh", "max"];
 
 impl Mode {
-    pub const ALL: [Self; 3] = [Self::Off, Self::Adaptive, Self::PlanMode];
+    pub const ALL: [Self; 3] = [Self::Off, Self::Adaptive, Self::Planning];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Off => "off",
             Self::Adaptive => "adaptive",
-            Self::PlanMode => "planMode",
+            Self::Planning => "planMode",
         }
     }
 
@@ -34,7 +35,7 @@ impl Mode {
         let rank = |level: &str| LEVELS.iter().position(|known| *known == level);
         match self {
             Self::Off => None,
-            Self::PlanMode => Some(if planning { "high" } else { "low" }),
+            Self::Planning => Some(if planning { "high" } else { "low" }),
             Self::Adaptive => {
                 let ceiling = match percent? {
                     0..50 => return None,
@@ -51,6 +52,24 @@ impl Mode {
         let level =
             in_force.filter(|level| LEVELS.contains(level)).map(|level| format!("({level})")).unwrap_or_default();
         (self != Self::Off).then(|| format!("{}{level}", self.name()))
+    }
+}
+
+/// What the host says about effort at an event.
+#[derive(Debug, Clone, Default)]
+pub struct Levels {
+    /// That of the latest request.
+    pub latest: Option<String>,
+    /// The user's own.
+    pub own: Option<String>,
+    pub is_planning: bool,
+}
+
+impl Levels {
+    /// A notice travels in the next request, so it names the latest request's level only if the next keeps it.
+    pub fn label(&self, mode: Mode, percent: Option<u64>) -> Option<String> {
+        let next = self.own.as_deref().map(|own| mode.level(own, percent, self.is_planning).unwrap_or(own));
+        mode.label(next.filter(|next| self.latest.as_deref() == Some(next)))
     }
 }
 

@@ -4,66 +4,15 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::entry::{Entry, tokens_in};
 use super::forecast::Forecast;
 use super::id::{Id, Recent};
+use super::limit::Evidence;
 
-pub const BYTES_PER_TOKEN: f64 = 2.8;
-/// What an image costs, in bytes of text: about 830 tokens, whatever the length of its base64.
-pub const IMAGE_BYTES: u64 = 2324;
 /// A fall larger than this is a fresh context, though no compaction was recorded.
 const RESET_DROP: u64 = 10_000;
 /// Further batches are merged into the last, to bound the record.
 const MAX_UNRECORDED: usize = 16;
-
-pub fn tokens_in(bytes: u64) -> u64 {
-    (bytes as f64 / BYTES_PER_TOKEN).round() as u64
-}
-
-/// One thing that a transcript says, in no host's terms.
-#[derive(Debug, Clone, PartialEq)]
-pub enum Entry {
-    /// Usage of a model response. A response may be reported several times, under one id.
-    Response {
-        id: Id,
-        input: u64,
-        output: u64,
-        output_bytes: u64,
-    },
-    /// A tool call of the latest response, or of the coming one if it is written `early`.
-    Call {
-        id: Id,
-        tool: String,
-        target: String,
-        early: bool,
-    },
-    Result {
-        call: Id,
-        bytes: u64,
-    },
-    /// Text from the user's side.
-    Text {
-        bytes: u64,
-        prompt: Option<Prompt>,
-    },
-    /// Text that ctx injected.
-    Notice {
-        bytes: u64,
-    },
-    /// The user went back to an earlier message.
-    Rewind,
-    /// `automatic_at` is the size that made the host compact by itself.
-    Compaction {
-        id: Id,
-        automatic_at: Option<u64>,
-    },
-}
-
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Prompt {
-    pub id: Id,
-    /// The message that it follows. Two prompts that follow one message mark a rewind.
-    pub follows: Option<Id>,
-}
 
 /// Tool calls and the size of their results.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -77,7 +26,7 @@ struct Calls {
 /// The latest response, and what was added after it.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Step {
+pub struct Response {
     pub id: Id,
     pub input: u64,
     output: u64,
@@ -88,13 +37,13 @@ pub struct Step {
     pub adopted: bool,
 }
 
-impl Step {
+impl Response {
     pub fn tool_calls(&self) -> u32 {
         self.calls.count
     }
 
     /// Older hosts record a placeholder of a few tokens, far too few for the text.
-    pub fn output_tokens(&self) -> u64 {
+    fn output_tokens(&self) -> u64 {
         if self.output.saturating_mul(8) < self.output_bytes { tokens_in(self.output_bytes) } else { self.output }
     }
 }
@@ -108,37 +57,59 @@ pub struct Batch {
     pub result_bytes: u64,
 }
 
+/// Tells news from repeats: a host writes old lines again when it resumes, or each time a message changes.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+struct Replays {
+    seen: Recent<160>,
+    /// The messages that a prompt has followed.
+    followed: Recent<24>,
+    #[serde(rename = "replaying")]
+    is_under_way: bool,
+}
+
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Ledger {
-    step: Option<Step>,
+    #[serde(rename = "step")]
+    latest: Option<Response>,
     upcoming: Calls,
     unrecorded: Vec<Batch>,
     forecast: Forecast,
-    seen: Recent<160>,
-    followed: Recent<24>,
-    /// Old lines are being written again.
-    replaying: bool,
+    #[serde(flatten)]
+    replays: Replays,
+    #[serde(flatten)]
+    evidence: Evidence,
     /// The size before the last fresh start, until a new response has been seen.
     stale_size: Option<u64>,
     /// A hook reported a compaction that the transcript does not show yet.
     awaits_compaction: bool,
-    /// The first request's size; zero if it was skipped.
-    pub first_input: Option<u64>,
-    /// The largest request that was followed by another, with no compaction between.
-    pub survived: u64,
-    /// `survived` before the latest response, which may turn out to be the request for a summary.
-    survived_earlier: u64,
-    /// The size at the latest automatic compaction.
-    pub compacted_at: Option<u64>,
-    /// Counts compactions, rewinds and large falls.
-    pub fresh_starts: u32,
-    pub compactions: u32,
+    first_input: Option<u64>,
+    fresh_starts: u32,
+    compactions: u32,
 }
 
 impl Ledger {
-    pub fn step(&self) -> Option<&Step> {
-        self.step.as_ref()
+    pub fn latest(&self) -> Option<&Response> {
+        self.latest.as_ref()
+    }
+
+    /// The first request's size; zero if reading began after it.
+    pub fn first_input(&self) -> Option<u64> {
+        self.first_input
+    }
+
+    /// Counts compactions, rewinds and large falls.
+    pub fn fresh_starts(&self) -> u32 {
+        self.fresh_starts
+    }
+
+    pub fn compactions(&self) -> u32 {
+        self.compactions
+    }
+
+    pub fn evidence(&self) -> Evidence {
+        self.evidence
     }
 
     pub fn tokens_per_call(&self) -> f64 {
@@ -149,34 +120,33 @@ impl Ledger {
     pub fn apply(&mut self, entry: &Entry) -> bool {
         match *entry {
             Entry::Response { id, input, output, output_bytes } => {
-                self.respond(Step { id, input, output, output_bytes, ..Step::default() });
+                self.respond(Response { id, input, output, output_bytes, ..Response::default() });
             }
             Entry::Compaction { id, automatic_at } => {
-                self.replaying = !self.seen.insert(id);
-                if !self.replaying {
-                    self.compacted_at = automatic_at.or(self.compacted_at);
-                    if automatic_at.is_none() {
-                        self.survived = self.survived_earlier;
-                    }
+                self.replays.is_under_way = !self.replays.seen.insert(id);
+                if !self.replays.is_under_way {
+                    self.evidence.note_compaction(automatic_at);
                     self.compactions += 1;
-                    if !std::mem::take(&mut self.awaits_compaction) || self.step.is_some() {
+                    if !std::mem::take(&mut self.awaits_compaction) || self.latest.is_some() {
                         self.start_afresh();
                     }
                 }
             }
             Entry::Text { bytes, prompt: Some(prompt) } => {
-                self.replaying = !self.seen.insert(prompt.id);
-                if !self.replaying && prompt.follows.is_some_and(|message| !self.followed.insert(message)) {
+                self.replays.is_under_way = !self.replays.seen.insert(prompt.id);
+                if !self.replays.is_under_way
+                    && prompt.follows.is_some_and(|message| !self.replays.followed.insert(message))
+                {
                     self.start_afresh();
                 }
                 self.add_text(bytes);
             }
-            _ if self.replaying => {}
+            _ if self.replays.is_under_way => {}
             Entry::Rewind => self.start_afresh(),
             Entry::Text { bytes, .. } | Entry::Notice { bytes } => self.add_text(bytes),
             Entry::Call { id, early, .. } => {
                 let calls =
-                    if early { Some(&mut self.upcoming) } else { self.step.as_mut().map(|step| &mut step.calls) };
+                    if early { Some(&mut self.upcoming) } else { self.latest.as_mut().map(|latest| &mut latest.calls) };
                 let Some(calls) = calls else { return false };
                 if !calls.ids.insert(id) {
                     return false;
@@ -184,56 +154,56 @@ impl Ledger {
                 calls.count += 1;
             }
             Entry::Result { call, bytes } => {
-                let calls = match &mut self.step {
-                    Some(step) if !self.upcoming.ids.contains(call) => &mut step.calls,
+                let calls = match &mut self.latest {
+                    Some(latest) if !self.upcoming.ids.contains(call) => &mut latest.calls,
                     _ => &mut self.upcoming,
                 };
                 calls.result_bytes += bytes;
             }
         }
-        !self.replaying
+        !self.replays.is_under_way
     }
 
     fn add_text(&mut self, bytes: u64) {
-        if let Some(step) = self.step.as_mut().filter(|_| !self.replaying) {
-            step.text_bytes += bytes;
+        if let Some(latest) = self.latest.as_mut().filter(|_| !self.replays.is_under_way) {
+            latest.text_bytes += bytes;
         }
     }
 
-    fn respond(&mut self, next: Step) {
-        if let Some(step) = self.step.as_mut().filter(|step| step.id == next.id) {
+    fn respond(&mut self, next: Response) {
+        if let Some(latest) = self.latest.as_mut().filter(|latest| latest.id == next.id) {
             // A replay that has reached the latest response would count its text and results twice.
-            if !self.replaying {
-                step.input = next.input;
-                step.output = step.output.max(next.output);
-                step.output_bytes += next.output_bytes;
+            if !self.replays.is_under_way {
+                latest.input = next.input;
+                latest.output = latest.output.max(next.output);
+                latest.output_bytes += next.output_bytes;
             }
             return;
         }
         let is_from_before = self.awaits_compaction && self.stale_size.is_some_and(|size| next.input >= size);
-        self.replaying = !(next.adopted || self.seen.insert(next.id)) || is_from_before;
-        if self.replaying {
+        self.replays.is_under_way = !(next.adopted || self.replays.seen.insert(next.id)) || is_from_before;
+        if self.replays.is_under_way {
             return;
         }
         let calls = std::mem::take(&mut self.upcoming);
-        self.survived_earlier = self.survived;
+        self.evidence.note_response();
         // Sizes from two sources may be of one response, so nothing is learnt from their difference.
-        match self.step.take().filter(|last| last.adopted == next.adopted) {
+        match self.latest.take().filter(|last| last.adopted == next.adopted) {
             Some(last) if next.input.saturating_add(RESET_DROP) < last.input => self.start_afresh(),
             Some(last) => {
                 self.forecast.observe(next.input.saturating_sub(last.input), last.calls.count);
-                self.survived = self.survived.max(last.input);
+                self.evidence.note_uncompacted(last.input);
             }
             None => {}
         }
         (self.stale_size, self.awaits_compaction) = (None, false);
         self.first_input.get_or_insert(next.input);
-        self.step = Some(Step { calls, ..next });
+        self.latest = Some(Response { calls, ..next });
     }
 
     /// Nothing that was measured so far describes the context any more.
-    pub fn start_afresh(&mut self) {
-        self.stale_size = self.step.take().map(|step| step.input).or(self.stale_size);
+    fn start_afresh(&mut self) {
+        self.stale_size = self.latest.take().map(|latest| latest.input).or(self.stale_size);
         self.upcoming = Calls::default();
         self.unrecorded.clear();
         self.forecast.reopen();
@@ -242,24 +212,15 @@ impl Ledger {
 
     /// The entries to come do not follow on from those so far.
     pub fn skip(&mut self) {
-        let (forecast, first_input) = (self.forecast, self.first_input.or(Some(0)));
-        let (fresh_starts, compactions, survived, compacted_at) =
-            (self.fresh_starts, self.compactions, self.survived, self.compacted_at);
-        *self = Self {
-            forecast,
-            first_input,
-            fresh_starts,
-            compactions,
-            survived,
-            survived_earlier: survived,
-            compacted_at,
-            ..Self::default()
-        };
+        let Self { forecast, mut evidence, fresh_starts, compactions, .. } = *self;
+        evidence.note_response();
+        let first_input = self.first_input.or(Some(0));
+        *self = Self { forecast, evidence, first_input, fresh_starts, compactions, ..Self::default() };
     }
 
     /// A hook says that the host compacted. Responses from before it may still reach the transcript.
     pub fn expect_compaction(&mut self) {
-        if self.step.is_some() {
+        if self.latest.is_some() {
             self.awaits_compaction = true;
             self.start_afresh();
         }
@@ -275,32 +236,33 @@ impl Ledger {
     }
 
     /// What was observed says nothing about a new limit.
-    pub fn forget_observations(&mut self) {
-        (self.survived, self.survived_earlier, self.compacted_at) = (0, 0, None);
+    pub fn forget_evidence(&mut self) {
+        self.evidence = Evidence::default();
     }
 
     /// Takes a size from another source, unless the transcript has one or it dates from before a fresh start.
     pub fn adopt(&mut self, input: u64, output: u64) {
         let is_stale = self.stale_size.is_some_and(|size| input > size / 4 * 3);
-        if is_stale || self.step.as_ref().is_some_and(|step| !step.adopted) {
+        if is_stale || self.latest.as_ref().is_some_and(|latest| !latest.adopted) {
             return;
         }
-        if let Some(step) = &mut self.step {
-            step.calls.count = self.unrecorded.iter().map(|batch| batch.count).sum();
+        if let Some(latest) = &mut self.latest {
+            latest.calls.count = self.unrecorded.iter().map(|batch| batch.count).sum();
         }
-        self.respond(Step { id: Id::of(input.to_le_bytes()), input, output, adopted: true, ..Step::default() });
+        self.respond(Response { id: Id::of(input.to_le_bytes()), input, output, adopted: true, ..Response::default() });
     }
 
     /// After a new response, forgets the batches that its size already covers.
     pub fn settle(&mut self) {
-        let own = self.unrecorded.iter().position(|batch| self.is_in_step(batch.call));
+        let own = self.unrecorded.iter().position(|batch| self.is_in_latest(batch.call));
         self.unrecorded.drain(..own.unwrap_or(self.unrecorded.len()));
     }
 
+    /// Counts tool calls that a hook reported, until the transcript has them.
     pub fn note(&mut self, batch: Batch) {
-        let is_recorded = self.is_in_step(batch.call);
+        let is_recorded = self.is_in_latest(batch.call);
         let is_full = self.unrecorded.len() >= MAX_UNRECORDED;
-        let last_is_recorded = self.unrecorded.last().is_some_and(|last| self.is_in_step(last.call));
+        let last_is_recorded = self.unrecorded.last().is_some_and(|last| self.is_in_latest(last.call));
         match self.unrecorded.last_mut() {
             Some(last) if is_full || (is_recorded && last_is_recorded) => {
                 last.count += batch.count;
@@ -311,24 +273,24 @@ impl Ledger {
         }
     }
 
-    pub fn is_in_step(&self, call: Id) -> bool {
-        self.step.as_ref().is_some_and(|step| step.calls.ids.contains(call))
+    fn is_in_latest(&self, call: Id) -> bool {
+        self.latest.as_ref().is_some_and(|latest| latest.calls.ids.contains(call))
     }
 
     /// The last request, the model's output, and everything added since.
     pub fn tokens(&self) -> Option<u64> {
-        let step = self.step.as_ref()?;
+        let latest = self.latest.as_ref()?;
         let (mut own, mut later) = (0, 0);
         for batch in &self.unrecorded {
-            if self.is_in_step(batch.call) {
+            if self.is_in_latest(batch.call) {
                 own += batch.result_bytes;
             } else {
                 later += batch.input_bytes + batch.result_bytes;
             }
         }
         // The hook and the transcript report the same results; the larger has more of them.
-        let bytes = step.text_bytes + step.calls.result_bytes.max(own) + self.upcoming.result_bytes.max(later);
-        Some(step.input.saturating_add(step.output_tokens()).saturating_add(tokens_in(bytes)))
+        let bytes = latest.text_bytes + latest.calls.result_bytes.max(own) + self.upcoming.result_bytes.max(later);
+        Some(latest.input.saturating_add(latest.output_tokens()).saturating_add(tokens_in(bytes)))
     }
 }
 

@@ -2,8 +2,6 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::ledger::Ledger;
-
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Source {
@@ -59,20 +57,50 @@ pub struct Limit {
     pub ending: Ending,
 }
 
+/// What a conversation has shown about where the host compacts.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Evidence {
+    /// The largest request that was followed by another, with no compaction between.
+    #[serde(rename = "survived")]
+    largest_uncompacted: u64,
+    /// The same before the latest response, which may turn out to be the request for a summary.
+    #[serde(rename = "survived_earlier")]
+    largest_before_latest: u64,
+    /// The size at the latest automatic compaction.
+    compacted_at: Option<u64>,
+}
+
+impl Evidence {
+    pub fn note_response(&mut self) {
+        self.largest_before_latest = self.largest_uncompacted;
+    }
+
+    pub fn note_uncompacted(&mut self, size: u64) {
+        self.largest_uncompacted = self.largest_uncompacted.max(size);
+    }
+
+    pub fn note_compaction(&mut self, automatic_at: Option<u64>) {
+        match automatic_at {
+            Some(_) => self.compacted_at = automatic_at,
+            None => self.largest_uncompacted = self.largest_before_latest,
+        }
+    }
+}
+
 impl Limit {
     pub fn new(tokens: u64, source: Source, ending: Ending) -> Self {
         Self { tokens, source, ending }
     }
 
-    /// The limit in the light of the ledger, or `None` if the ledger disproves it and offers no other.
-    pub fn corrected(self, ledger: &Ledger) -> Option<Self> {
+    /// The limit in the light of `evidence` and of the `latest` request's size, or `None` if they disprove it.
+    pub fn corrected(self, evidence: Evidence, latest: Option<u64>) -> Option<Self> {
         let margin = |tokens: u64, percent: u64| tokens.saturating_add(tokens / 100 * percent);
         // One large result can carry a request past the limit; a second request there cannot happen.
-        let is_passed = |tokens: u64| {
-            ledger.survived > margin(tokens, 1) || ledger.step().is_some_and(|step| step.input > margin(tokens, 10))
-        };
+        let is_passed =
+            |tokens: u64| evidence.largest_uncompacted > margin(tokens, 1) || latest > Some(margin(tokens, 10));
         let is_early = |at: u64| self.source != Source::Module && margin(at, 5) < self.tokens;
-        match ledger.compacted_at.filter(|&at| (is_early(at) || is_passed(self.tokens)) && !is_passed(at)) {
+        match evidence.compacted_at.filter(|&at| (is_early(at) || is_passed(self.tokens)) && !is_passed(at)) {
             Some(at) => Some(Self::new(at, Source::Compaction, Ending::Compaction)),
             None => (!is_passed(self.tokens)).then_some(self),
         }
@@ -83,10 +111,9 @@ impl Limit {
 mod tests {
     use super::*;
 
-    fn corrected(survived: u64, compacted_at: Option<u64>) -> Option<u64> {
-        let mut ledger = Ledger::default();
-        (ledger.survived, ledger.compacted_at) = (survived, compacted_at);
-        Limit::new(367_000, Source::Default, Ending::Compaction).corrected(&ledger).map(|limit| limit.tokens)
+    fn corrected(largest_uncompacted: u64, compacted_at: Option<u64>) -> Option<u64> {
+        let evidence = Evidence { largest_uncompacted, compacted_at, ..Evidence::default() };
+        Limit::new(367_000, Source::Default, Ending::Compaction).corrected(evidence, None).map(|limit| limit.tokens)
     }
 
     #[test]

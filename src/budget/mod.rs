@@ -1,14 +1,15 @@
 //! From readings to words. Pure: no I/O, no clock and no host's name.
 
 pub mod cadence;
+pub mod decide;
 pub mod effort;
+pub mod entry;
 pub mod forecast;
 pub mod id;
 pub mod ledger;
 pub mod limit;
 pub mod notice;
 pub mod providers;
-pub mod tally;
 pub mod template;
 pub mod threshold;
 

@@ -3,19 +3,19 @@
 use anyhow::Result;
 
 use super::{cli, ui};
-use crate::env::Dirs;
+use crate::env::Env;
 use crate::error::hinted;
-use crate::settings::file;
+use crate::fs::settings;
 use crate::setup::backup::{self, Backup};
 use crate::text;
 
 pub fn run(verb: &cli::Backup) -> Result<()> {
-    let dirs = Dirs::find()?;
-    let backups = backup::list(&dirs);
+    let env = Env::capture()?;
+    let backups = backup::list(&env);
     match *verb {
         cli::Backup::List { json: true } => {
             let rows = backups.iter().map(|backup| {
-                serde_json::json!({"id": backup.id, "path": backup.path, "taken_at": backup.taken_at, "before": backup.before, "file": backup.file(&dirs)})
+                serde_json::json!({"id": backup.id, "path": backup.path, "taken_at": backup.taken_at, "before": backup.before, "file": backup.file(&env)})
             });
             ui::say(format!("{:#}", serde_json::json!({"backups": rows.collect::<Vec<_>>()})));
         }
@@ -30,16 +30,16 @@ pub fn run(verb: &cli::Backup) -> Result<()> {
                     "{:>3}  {taken}  before {:<9}  {}{mark}",
                     backup.id,
                     backup.before,
-                    dirs.show(&backup.path)
+                    env.show(&backup.path)
                 ));
             }
         }
         cli::Backup::Diff { id } => {
             let backup = find(&backups, id)?;
-            let (saved, current) = texts(backup, &dirs)?;
+            let (saved, current) = texts(backup, &env)?;
             ui::say(format!(
                 "{} {} backup {}",
-                dirs.show(&backup.path),
+                env.show(&backup.path),
                 if saved == current { "is the same as" } else { "has changed since" },
                 backup.id
             ));
@@ -47,11 +47,11 @@ pub fn run(verb: &cli::Backup) -> Result<()> {
         }
         cli::Backup::Restore { id, consent } => {
             let backup = find(&backups, id)?;
-            let (saved, current) = texts(backup, &dirs)?;
-            ui::say(format!("Restore backup {} to {}", backup.id, dirs.show(&backup.path)));
+            let (saved, current) = texts(backup, &env)?;
+            ui::say(format!("Restore backup {} to {}", backup.id, env.show(&backup.path)));
             ui::show_diff(&text::diff(&current, &saved));
-            if ui::agree(consent, "Restore it?")? {
-                backup::restore(&dirs, backup)?;
+            if ui::agree(consent, "Restore it?", true)? {
+                backup::restore(&env, backup)?;
                 ui::say("Restored. What was there is now the newest backup.");
             }
         }
@@ -65,7 +65,7 @@ fn find(backups: &[Backup], id: Option<u64>) -> Result<&Backup> {
 }
 
 /// The backup's text and the file's, for display.
-fn texts(backup: &Backup, dirs: &Dirs) -> Result<(String, String)> {
+fn texts(backup: &Backup, env: &Env) -> Result<(String, String)> {
     let lossy = |bytes: Vec<u8>| String::from_utf8_lossy(&bytes).into_owned();
-    Ok((lossy(backup.bytes(dirs)?), lossy(file::read_bytes(&backup.path)?.unwrap_or_default())))
+    Ok((lossy(backup.bytes(env)?), lossy(settings::read_bytes(&backup.path)?.unwrap_or_default())))
 }

@@ -6,8 +6,8 @@ use serde_json::Value;
 use super::{cli, ui};
 use crate::config::keys::{self, KEYS, Key, Kind};
 use crate::config::{Config, Layer, edit};
-use crate::env::{self, Dirs};
-use crate::settings::atomic::{self, Access};
+use crate::env::Env;
+use crate::fs::atomic::{self, Access};
 use crate::setup::SetupLock;
 use crate::shell::Shell;
 use crate::text::printable;
@@ -16,14 +16,14 @@ use crate::text::printable;
 const APPLIED_BY_INSTALL: [&str; 3] = ["concise", "bar.replace", "presets"];
 
 struct Settings {
-    dirs: Dirs,
+    env: Env,
     folder: std::path::PathBuf,
     layer: Layer,
 }
 
 pub fn run(verb: Option<cli::Config>, project: bool) -> Result<()> {
-    let (dirs, folder) = (Dirs::find()?, super::current_folder()?);
-    let settings = Settings { layer: if project { Layer::project(&folder) } else { Layer::user(&dirs) }, dirs, folder };
+    let (env, folder) = (Env::capture()?, super::current_folder()?);
+    let settings = Settings { layer: if project { Layer::project(&folder) } else { Layer::user(&env) }, env, folder };
     match verb {
         None if ui::is_interactive() => settings.browse(),
         None | Some(cli::Config::List) => settings.list(),
@@ -53,7 +53,7 @@ fn plain(value: Option<&Value>) -> String {
 
 impl Settings {
     fn in_force(&self) -> Result<Config> {
-        let (config, errors) = Config::load(&self.dirs, Some(&self.folder));
+        let (config, errors) = Config::load(&self.env, Some(&self.folder));
         errors.into_iter().next().map_or(Ok(config), Err)
     }
 
@@ -101,11 +101,11 @@ impl Settings {
     }
 
     fn save(&self, name: &str, value: Option<Value>) -> Result<()> {
-        let _lock = SetupLock::take(&self.dirs)?;
+        let _lock = SetupLock::take(&self.env)?;
         let shown = value.as_ref().map_or_else(|| format!("{name} is unset"), |value| format!("{name} = {value}"));
-        let needs_install = value.is_some() && APPLIED_BY_INSTALL.contains(&name);
-        edit::save(&self.dirs, &self.layer, &[(name, value)])?;
-        ui::say(format!("{} in {}", printable(&shown), self.dirs.show(&self.layer.path)));
+        let needs_install = APPLIED_BY_INSTALL.contains(&name);
+        edit::save(&self.env, &self.layer, &[(name, value)])?;
+        ui::say(format!("{} in {}", printable(&shown), self.env.show(&self.layer.path)));
         if needs_install {
             ui::say("Run `ctx install` to bring Claude Code's settings in line with it.");
         }
@@ -118,9 +118,9 @@ impl Settings {
             atomic::write(path, edit::TEMPLATE.as_bytes(), Access::Keep)?;
         }
         let (shell, usual) = if cfg!(windows) { (Shell::PowerShell, "notepad") } else { (Shell::Posix, "vi") };
-        let editor = env::var("VISUAL").or_else(|| env::var("EDITOR")).unwrap_or_else(|| usual.to_owned());
+        let editor = self.env.var("VISUAL").or(self.env.var("EDITOR")).unwrap_or(usual);
         let status = shell
-            .command(&format!("{editor} {}", shell.quote(&path.to_string_lossy())))
+            .command(&format!("{editor} {}", shell.quote(&path.to_string_lossy())), &self.env)
             .status()
             .context("could not start the editor")?;
         ensure!(status.success(), "the editor failed; set EDITOR, or open {} yourself", path.display());

@@ -10,11 +10,13 @@ use console::style;
 use serde_json::{Value, json};
 
 use super::ui;
+use crate::env::Env;
 use crate::host::Host;
 use crate::host::claude::Claude;
-use crate::host::wiring::{self, STATUS_COMMAND};
-use crate::settings::Document;
-use crate::setup::self_test;
+use crate::host::json_hooks::{self, STATUS_COMMAND};
+use crate::jsonc::Document;
+use crate::process;
+use crate::setup::binary::PATIENCE;
 
 const SETTINGS: &str = include_str!("../../templates/demo-settings.json");
 const MODEL: &str = "claude-sonnet-4-6";
@@ -37,6 +39,7 @@ const SCENES: [Scene; 7] = [
 ];
 
 struct Stage {
+    env: Env,
     home: PathBuf,
     settings: Document,
     tokens: u64,
@@ -45,7 +48,13 @@ struct Stage {
 
 pub fn run() -> Result<()> {
     let scratch = tempfile::tempdir().context("could not make a temporary home")?;
-    let mut stage = Stage { home: scratch.path().to_owned(), settings: Document::default(), tokens: 22_000, calls: 0 };
+    let mut stage = Stage {
+        env: Env::capture()?,
+        home: scratch.path().to_owned(),
+        settings: Document::default(),
+        tokens: 22_000,
+        calls: 0,
+    };
     let file = stage.home.join(".claude").join("settings.json");
     fs::create_dir(stage.home.join(".claude"))?;
     fs::write(&file, SETTINGS)?;
@@ -78,7 +87,7 @@ impl Stage {
     /// Keeps `command` away from the real home and the real settings.
     fn confine(&self, mut command: Command) -> Command {
         let kept = ["PATH", "SystemRoot", "ProgramFiles", "CLAUDE_CODE_GIT_BASH_PATH", "PATHEXT"];
-        command.env_clear().envs(kept.into_iter().filter_map(|name| Some((name, crate::env::var(name)?))));
+        command.env_clear().envs(kept.into_iter().filter_map(|name| Some((name, self.env.var(name)?))));
         command.envs(["HOME", "USERPROFILE", "TMPDIR", "TEMP"].map(|name| (name, &self.home)));
         command.env("CTX_HOME", self.home.join("ctx")).current_dir(&self.home);
         command
@@ -96,7 +105,12 @@ impl Stage {
     }
 
     fn shell(&self, script: &str, input: &Value) -> Result<String> {
-        self_test::run(self.confine(Claude.shell().command(script)), &input.to_string())
+        Ok(process::run_within(
+            &mut self.confine(Claude.shell_command(script, &self.env)),
+            &input.to_string(),
+            PATIENCE,
+        )?
+        .stdout)
     }
 
     fn transcript(&self) -> PathBuf {
@@ -114,11 +128,11 @@ impl Stage {
             .as_object_mut()
             .into_iter()
             .for_each(|event| event.extend(common.as_object().cloned().unwrap_or_default()));
-        let handlers = wiring::handlers(&self.settings);
+        let handlers = json_hooks::handlers(&self.settings);
         let command = handlers
             .iter()
             .find(|handler| handler.event == name)
-            .and_then(wiring::Handler::command)
+            .and_then(json_hooks::Handler::command)
             .context("a hook was not installed")?;
         let reply: Value = serde_json::from_str(&self.shell(&command, &event)?).unwrap_or_default();
         let told = reply["hookSpecificOutput"]["additionalContext"].as_str().unwrap_or_default();

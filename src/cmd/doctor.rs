@@ -3,12 +3,12 @@
 use anyhow::Result;
 
 use super::ui;
-use crate::env::Dirs;
+use crate::env::Env;
 use crate::host::Severity;
 use crate::text::count;
 
 pub fn run(json: bool) -> Result<()> {
-    let mut findings = crate::doctor::examine(&Dirs::find()?, &super::current_folder()?);
+    let mut findings = crate::doctor::examine(&Env::capture()?, &super::current_folder()?)?;
     findings.sort_by_key(|finding| finding.severity);
     let total = |severity| findings.iter().filter(|finding| finding.severity == severity).count() as u64;
     if json {

@@ -1,52 +1,53 @@
 //! `ctx effort`
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::{cli, status, ui};
 use crate::budget::effort::Mode;
-use crate::engine::load_config;
-use crate::env::Dirs;
+use crate::config::Config;
+use crate::conversation;
+use crate::env::Env;
 use crate::error::hinted;
-use crate::host;
-use crate::state::{Record, Slot, Store};
+use crate::host::{self, Feature};
 
 pub fn run(arguments: cli::Effort) -> Result<()> {
-    let dirs = Dirs::find()?;
-    let store = Store::new(&dirs);
+    let env = Env::capture()?;
     let unnamed = || {
         hinted(
             "which conversation is meant?",
             "run it inside one (/ctx:config), or add --session ID; `ctx status` shows the id",
         )
     };
-    let session = arguments.session.or_else(host::enclosing_session).ok_or_else(unnamed)?;
-    let (record, _) = status::find_conversation(&store, Some(session))?;
-    let current = record.module.effort.unwrap_or(load_config(&dirs, &record.project).effort);
+    let session = arguments.session.or_else(|| host::enclosing_session(&env).map(str::to_owned)).ok_or_else(unnamed)?;
+    let (record, _) = status::find_conversation(Some(session), &env)?;
+    let current = record.bridge().effort.unwrap_or(Config::in_force(&env, &record.agent().project).effort);
     let chosen = arguments.mode.or(arguments.next.then(|| current.next()));
 
-    if !record.module.is_running && chosen != Some(Mode::Off) {
-        return Err(match host::named(&record.host).map(|host| host.profile()).filter(|profile| !profile.has_extras) {
-            Some(profile) => {
-                hinted(format!("{} does not let ctx change effort", profile.title), "effort modes are for Claude Code")
-            }
-            None => hinted(
-                "effort modes are not available in this conversation: the plugin's module is not running",
-                "run `ctx install` without --no-plugin, update Claude Code, and start it again",
-            ),
-        });
+    if !record.bridge().is_running && chosen != Some(Mode::Off) {
+        return Err(
+            match host::named(&record.agent().host)
+                .map(|host| host.profile())
+                .filter(|profile| !profile.has(Feature::Plugin))
+            {
+                Some(profile) => hinted(
+                    format!("{} does not let ctx change effort", profile.title),
+                    "effort modes are for Claude Code",
+                ),
+                None => hinted(
+                    "effort modes are not available in this conversation: the plugin's module is not running",
+                    "run `ctx install` without --no-plugin, update Claude Code, and start it again",
+                ),
+            },
+        );
     }
-    if chosen.is_some() {
-        let slot = Slot::lock(&store.conversation(&record.host, &record.session).record(None))
-            .context("could not open the conversation's state")?;
-        let mut record: Record = slot.value().unwrap_or(record);
-        record.module.effort = chosen;
-        slot.save(&record).context("could not save the conversation's state")?;
+    if let Some(mode) = chosen {
+        conversation::change(record.agent().clone(), &env, |record| record.choose_effort(mode))?;
     }
     let mode = chosen.unwrap_or(current);
     let meaning = match mode {
         Mode::Off => "your own level",
         Mode::Adaptive => "medium from 50%, low from 70%, never above your own level",
-        Mode::PlanMode => "high while planning, low while executing",
+        Mode::Planning => "high while planning, low while executing",
     };
     ui::say(format!("Effort mode: {} ({meaning})", mode.name()));
     if mode != current {

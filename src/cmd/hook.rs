@@ -5,10 +5,10 @@ use std::ffi::OsString;
 use anyhow::{Context, Result, bail};
 
 use super::hosted;
-use crate::env::{self, Dirs};
-use crate::host::claude::{self, Claude, plugin};
+use crate::env::Env;
+use crate::host::claude::{self, plugin};
 use crate::host::{self, Kind};
-use crate::{engine, setup};
+use crate::{conversation, setup};
 
 pub fn run(arguments: &[OsString]) -> Result<()> {
     let input = hosted::read_input(false)?;
@@ -19,20 +19,21 @@ pub fn run(arguments: &[OsString]) -> Result<()> {
         _ => bail!("unknown arguments; run `ctx install` to mend the entry"),
     };
     let host = name
-        .map_or(Some(&Claude as _), |name| host::named(name.to_str()?))
+        .map_or(Some(host::DEFAULT), |name| host::named(name.to_str()?))
         .context("unknown host or flag; run `ctx install` to mend the entry")?;
-    let dirs = Dirs::find()?;
-    let is_off = env::is_disabled() || (is_plugin && plugin::silencer(&dirs).exists());
+    let env = Env::capture()?;
+    let is_off = env.is_disabled() || (is_plugin && plugin::silencer(&env).exists());
     let Some(input) = input.filter(|_| !is_off) else { return Ok(()) };
-    let Some(event) = host.event(&input)? else { return Ok(()) };
+    let Some(event) = host.event(&input, &env)? else { return Ok(()) };
 
-    let for_model = engine::handle(host, &event, &dirs)?;
+    let for_model = conversation::run_hook(host, &event, &env)?;
     let is_start = is_plugin && matches!(event.kind, Kind::Start { .. }) && event.agent.is_none();
-    let for_user =
-        if is_start { setup::auto::run_once(&dirs, &event.project, !claude::is_headless()) } else { Ok(None) };
-    if let Some(reply) =
-        host::reply(&event.name, for_model.as_deref(), for_user.as_ref().ok().and_then(Option::as_deref))
-    {
+    let for_user = if is_start {
+        setup::first_run::run_once(host, &env, &event.project, !claude::is_headless(&env))
+    } else {
+        Ok(None)
+    };
+    if let Some(reply) = host.reply(&event, for_model.as_deref(), for_user.as_ref().ok().and_then(Option::as_deref)) {
         hosted::emit(reply.as_bytes());
     }
     for_user.map(drop)

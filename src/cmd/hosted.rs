@@ -8,9 +8,9 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 
-use super::{hook, module, statusline, worker};
+use super::{bridge, hook, statusline, worker};
+use crate::env::Env;
 use crate::platform::TimedStdin;
-use crate::state::log;
 
 const MAX_INPUT: usize = 64 << 20;
 /// Some hosts never close stdin. After this much silence, a complete JSON value is taken as all there is.
@@ -24,23 +24,29 @@ pub fn run(arguments: &[OsString]) -> bool {
         _ if rest.iter().any(|flag| ["--help", "-h"].iter().any(|help| flag == help)) => return false,
         Some("hook") => hook::run,
         Some("statusline") if !matches!(rest, [flag] if flag == "--preview") => statusline::run,
-        Some("module") => module::run,
+        Some("module") => bridge::run,
         Some("worker") => worker::run,
         _ => return false,
     };
     std::panic::set_hook(Box::new(|panic| {
         // Only the place: the message may quote the input.
-        log::write(&format!("ctx panicked at {}", panic.location().map(ToString::to_string).unwrap_or_default()));
+        log(&format!("ctx panicked at {}", panic.location().map(ToString::to_string).unwrap_or_default()));
         #[cfg(debug_assertions)]
         mark_panic_for_tests(panic);
         std::process::exit(0);
     }));
     #[cfg(debug_assertions)]
-    assert!(crate::env::var("CTX_TEST_FAULT").as_deref() != Some("panic"));
+    assert!(std::env::var("CTX_TEST_FAULT").as_deref() != Ok("panic"));
     if let Err(error) = command(rest) {
-        log::write(&format!("{}: {error:#}", name.to_string_lossy()));
+        log(&format!("{}: {error:#}", name.to_string_lossy()));
     }
     true
+}
+
+fn log(message: &str) {
+    if let Ok(env) = Env::capture() {
+        crate::state::log::write(&env, message);
+    }
 }
 
 /// A panic looks like silence, and the log may be unwritable or purged. A folder can be made even on a full disk.

@@ -1,7 +1,8 @@
 //! One file per command. The only code that prints or prompts.
 
 mod backup;
-pub mod cli;
+mod bridge;
+mod cli;
 mod config;
 mod demo;
 mod doctor;
@@ -9,7 +10,6 @@ mod effort;
 mod hook;
 mod hosted;
 mod install;
-mod module;
 mod report;
 mod status;
 mod statusline;
@@ -57,7 +57,7 @@ fn dispatch(command: Command) -> Result<()> {
         #[cfg(feature = "update")]
         Command::Update(arguments) => update::run(&arguments),
         #[cfg(not(feature = "update"))]
-        Command::Update(_) => Err(crate::setup::binary::no_updater()),
+        Command::Update(_) => Err(crate::setup::binary::no_updater(&crate::env::Env::capture()?)),
         Command::Demo => demo::run(),
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -8,68 +8,65 @@ use console::{Term, style};
 use serde::Serialize;
 
 use super::{status, ui};
-use crate::budget::tally::{Accuracy, Step, Tally};
-use crate::engine::report;
-use crate::env::Dirs;
+use crate::env::Env;
 use crate::error::hinted;
-use crate::state::Store;
+use crate::report::{self, Accuracy, Report, Row};
 use crate::text::{self, count, printable};
 
 const CHART_ROWS: u64 = 8;
 const TOP_TOOLS: usize = 8;
-const PROGRESS_EVERY: u64 = 16 << 20;
+/// A smaller file is read before anyone could see a progress bar.
+const WORTH_A_BAR: u64 = 16 << 20;
 
 pub fn run(transcript: Option<PathBuf>, json: bool) -> Result<()> {
     let path = match transcript {
         Some(path) => path,
         None => {
-            let (record, _) = status::find_conversation(&Store::new(&Dirs::find()?), None)?;
+            let (record, _) = status::find_conversation(None, &Env::capture()?)?;
             record
+                .agent()
                 .transcript
+                .clone()
                 .ok_or_else(|| hinted("this conversation keeps no transcript", "name one: `ctx report FILE`"))?
         }
     };
-    let (terminal, mut shown_at) = (Term::stderr(), 0);
-    let tallied = report::tally(&path, |read, length| {
-        if read - shown_at >= PROGRESS_EVERY && terminal.is_term() {
-            shown_at = read;
-            let _ = terminal.write_str(&format!("\rReading: {}% of {} MB", 100 * read / length, length / 1_000_000));
-        }
-    });
-    if shown_at > 0 {
-        let _ = terminal.clear_line();
-    }
-    let (host, tally) = tallied?;
+    let (host, report) = ui::with_progress(|progress| {
+        report::read(&path, |read, length| {
+            if length >= WORTH_A_BAR {
+                progress(read, Some(length));
+            }
+        })
+    })?;
     if json {
         #[derive(Serialize)]
-        struct Report<'a> {
+        struct Output<'a> {
             host: &'a str,
             #[serde(flatten)]
-            tally: &'a Tally,
+            report: &'a Report,
             forecast: Option<Accuracy>,
         }
         let mut stdout = BufWriter::new(std::io::stdout().lock());
-        let report = Report { host: host.profile().name, forecast: tally.accuracy(), tally: &tally };
+        let output = Output { host: host.profile().name, forecast: report.accuracy(), report: &report };
         // As with any other output, a reader may stop early.
-        let _ = serde_json::to_writer(&mut stdout, &report).map(|()| writeln!(stdout));
+        let _ = serde_json::to_writer(&mut stdout, &output).map(|()| writeln!(stdout));
     } else {
-        describe(host.profile().title, &tally, usize::from(Term::stdout().size().1).clamp(40, 120));
+        describe(host.profile().title, &report, usize::from(Term::stdout().size().1).clamp(40, 120));
     }
     Ok(())
 }
 
-fn describe(title: &str, tally: &Tally, width: usize) {
-    let calls: u64 = tally.tools.values().map(|cost| cost.count).sum();
+fn describe(title: &str, report: &Report, width: usize) {
+    let calls: u64 = report.tools.values().map(|cost| cost.count).sum();
     ui::say(format!(
         "{title}: {}, {}, {}",
-        count(tally.steps.len() as u64, "response"),
+        count(report.rows.len() as u64, "response"),
         count(calls, "tool call"),
-        count(tally.compactions, "compaction")
+        count(report.compactions, "compaction")
     ));
     let heading = |text: &str| ui::say(format!("\n{}", style(text).bold()));
     heading("Context, in tokens, over the conversation");
-    chart(&tally.steps, width - 9).iter().for_each(ui::say);
-    let mut tools: Vec<_> = tally.tools.iter().collect();
+    chart(&report.rows, width - 9).iter().for_each(ui::say);
+    let mut tools: Vec<_> = report.tools.iter().collect();
     tools.sort_by_key(|(_, cost)| std::cmp::Reverse(cost.tokens));
     if !tools.is_empty() {
         heading("Tools, by the estimated tokens in their results");
@@ -77,14 +74,14 @@ fn describe(title: &str, tally: &Tally, width: usize) {
     for (name, cost) in tools.into_iter().take(TOP_TOOLS) {
         ui::say(format!("{:>7}  {} ({})", text::tokens(cost.tokens), printable(name), count(cost.count, "call")));
     }
-    if !tally.largest_results.is_empty() {
+    if !report.largest_results.is_empty() {
         heading("Largest single results");
     }
-    for result in &tally.largest_results {
+    for result in &report.largest_results {
         let line = format!(
             "{:>7}  response {}: {} {}",
             text::tokens(result.tokens),
-            result.step,
+            result.row,
             result.tool,
             result.target.replace('\n', " ")
         );
@@ -93,10 +90,10 @@ fn describe(title: &str, tally: &Tally, width: usize) {
     heading("ctx itself");
     ui::say(format!(
         "{}, about {} tokens in all",
-        count(tally.notices.count, "notice"),
-        text::tokens(tally.notices.tokens)
+        count(report.notices.count, "notice"),
+        text::tokens(report.notices.tokens)
     ));
-    ui::say(match tally.accuracy() {
+    ui::say(match report.accuracy() {
         Some(Accuracy { points, median_error, within_2x }) => {
             format!(
                 "Forecast: median error {median_error:.2}x, and within 2x at {:.0}% of {}",
@@ -109,7 +106,7 @@ fn describe(title: &str, tally: &Tally, width: usize) {
 }
 
 /// Columns of eighth-blocks, each the peak of its share of the steps, over an axis that marks compactions.
-fn chart(steps: &[Step], width: usize) -> Vec<String> {
+fn chart(steps: &[Row], width: usize) -> Vec<String> {
     const BLOCKS: [char; 9] = [' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
     let columns: Vec<_> = steps.chunks(steps.len().div_ceil(width)).collect();
     let stretch = (width / columns.len()).min(4);
@@ -124,7 +121,7 @@ fn chart(steps: &[Step], width: usize) -> Vec<String> {
         let label = if row % 4 == 3 { text::tokens(top * (row + 1) / CHART_ROWS) } else { String::new() };
         format!("{label:>7} │{}", peaks.iter().map(cell).collect::<String>()).trim_end().to_owned()
     };
-    let mark = |steps: &&[Step]| {
+    let mark = |steps: &&[Row]| {
         if steps.iter().any(|step| step.compacted) { "▲" } else { "─" }.to_owned() + &"─".repeat(stretch - 1)
     };
     let axis = format!("{:>7} └{}", 0, columns.iter().map(mark).collect::<String>());
@@ -139,7 +136,7 @@ mod tests {
     #[test]
     fn the_chart_shows_growth_and_marks_the_compaction() {
         let step =
-            |tokens, compacted| Step { tokens, tool_calls: 1, tokens_per_call: 900.0, compacted, fresh: compacted };
+            |tokens, compacted| Row { tokens, tool_calls: 1, tokens_per_call: 900.0, compacted, fresh: compacted };
         let lines = chart(&[step(40_000, false), step(90_000, false), step(160_000, false), step(20_000, true)], 4);
         let expected = [
             "   160k │  █",

@@ -5,35 +5,35 @@ use serde_json::{Value, json};
 
 use super::{cli, ui};
 use crate::budget::template;
-use crate::engine::load_config;
-use crate::engine::snapshot::{self, Snapshot};
-use crate::env::{self, Dirs};
+use crate::config::Config;
+use crate::conversation::reading::{Reading, TokenSource, choose_tokens};
+use crate::conversation::store::Store;
+use crate::conversation::{Record, find};
+use crate::env::Env;
 use crate::error::{hinted, nearest};
-use crate::host;
-use crate::host::claude::tick::Tick;
-use crate::state::{Record, Store};
+use crate::host::{self, Tick};
 use crate::text::{self, printable};
 
 /// The named conversation, else the one that this runs inside, else the newest in this folder.
-pub fn find_conversation(store: &Store, session: Option<String>) -> Result<(Record, Option<Tick>)> {
+pub fn find_conversation(session: Option<String>, env: &Env) -> Result<(Record, Option<Tick>)> {
+    let store = &Store::new(env);
     let hint = "ctx sees a conversation once its hook has run there; `ctx doctor` checks the setup";
-    let session = match session.or_else(host::enclosing_session) {
+    let session = match session.or_else(|| host::enclosing_session(env).map(str::to_owned)) {
         Some(session) => session,
-        None => snapshot::newest_in(store, &super::current_folder()?, host::enclosing_host())
+        None => find::newest_in(store, &super::current_folder()?, host::enclosing_host(env))
             .ok_or_else(|| hinted("ctx has seen no conversation in this folder", hint))?,
     };
-    snapshot::find(store, &session).ok_or_else(|| hinted(format!("ctx has not seen the conversation {session}"), hint))
+    find::by_id(store, &session).ok_or_else(|| hinted(format!("ctx has not seen the conversation {session}"), hint))
 }
 
 pub fn run(arguments: &cli::Status) -> Result<()> {
-    let (dirs, now_ms) = (Dirs::find()?, env::now_ms());
-    let store = Store::new(&dirs);
-    let (record, tick) = find_conversation(&store, arguments.session.clone())?;
-    let config = load_config(&dirs, &record.project);
-    let subagents = store.subagents(&store.conversation(&record.host, &record.session));
-    let subagents: Vec<_> =
-        subagents.into_iter().map(|record| Snapshot::of(record, None, &config, &dirs, now_ms)).collect();
-    let main = Snapshot::of(record, tick.as_ref(), &config, &dirs, now_ms);
+    let env = Env::capture()?;
+    let store = Store::new(&env);
+    let (record, tick) = find_conversation(arguments.session.clone(), &env)?;
+    let config = Config::in_force(&env, &record.agent().project);
+    let subagents = store.subagents(&store.conversation(&record.agent().host, &record.agent().session));
+    let subagents: Vec<_> = subagents.into_iter().map(|record| Reading::of(record, None, &config, &env)).collect();
+    let main = Reading::of(record, tick.as_ref(), &config, &env);
 
     if let Some(format) = &arguments.format {
         ui::say(fill(format, &fields(&main))?);
@@ -47,32 +47,32 @@ pub fn run(arguments: &cli::Status) -> Result<()> {
     Ok(())
 }
 
-fn fields(snapshot: &Snapshot) -> Value {
-    let (record, budget) = (&snapshot.record, snapshot.budget);
+fn fields(reading: &Reading) -> Value {
+    let (record, budget) = (&reading.record, reading.budget);
     let limit = budget.and_then(|budget| budget.limit);
     json!({
-        "session_id": record.session,
-        "host": record.host,
-        "agent": record.agent.as_deref().unwrap_or("main"),
-        "model": record.facts.model,
+        "session_id": record.agent().session,
+        "host": record.agent().host,
+        "agent": record.agent().id.as_deref().unwrap_or("main"),
+        "model": record.facts().model,
         "tokens": budget.map(|budget| budget.tokens),
         "limit": limit.map(|limit| limit.tokens),
-        "window": record.facts.window,
+        "window": record.facts().window,
         "used_percentage": budget.and_then(|budget| budget.whole_percent()),
-        "window_percentage": window_percentage(snapshot),
+        "window_percentage": window_percentage(reading),
         "tier": budget.and_then(|budget| budget.tier()).map(|tier| tier.name()),
         "tokens_left": budget.and_then(|budget| budget.tokens_left()),
         "tokens_per_call": budget.map(|budget| budget.tokens_per_call),
         "calls_remaining": budget.and_then(|budget| budget.calls_remaining()),
-        "tool_calls": record.tool_calls,
-        "source": snapshot.source(),
+        "tool_calls": record.tool_calls(),
+        "source": choose_tokens(record).map(|(_, source)| source),
         "limit_source": limit.map(|limit| limit.source),
         "limit_inferred": limit.map(|limit| limit.source.is_inferred()),
     })
 }
 
-fn window_percentage(snapshot: &Snapshot) -> Option<u64> {
-    let (tokens, window) = (snapshot.budget?.tokens, snapshot.record.facts.window?);
+fn window_percentage(reading: &Reading) -> Option<u64> {
+    let (tokens, window) = (reading.budget?.tokens, reading.record.facts().window?);
     (tokens <= window).then(|| (100.0 * tokens as f64 / window as f64).round() as u64)
 }
 
@@ -96,8 +96,8 @@ fn fill(format: &str, fields: &Value) -> Result<String> {
     }))
 }
 
-fn headline(snapshot: &Snapshot) -> String {
-    let Some(budget) = snapshot.budget else { return "no reading yet".to_owned() };
+fn headline(reading: &Reading) -> String {
+    let Some(budget) = reading.budget else { return "no reading yet".to_owned() };
     match (budget.whole_percent(), budget.tier(), budget.limit) {
         (Some(percent), Some(tier), Some(limit)) => {
             format!(
@@ -111,11 +111,11 @@ fn headline(snapshot: &Snapshot) -> String {
     }
 }
 
-fn describe(main: &Snapshot, subagents: &[Snapshot]) {
+fn describe(main: &Reading, subagents: &[Reading]) {
     let record = &main.record;
-    let title = host::named(&record.host).map_or("", |host| host.profile().title);
+    let title = host::named(&record.agent().host).map_or("", |host| host.profile().title);
     let row = |label: &str, text: String| ui::say(format!("  {label:<9} {}", printable(&text)));
-    ui::say(format!("Main conversation {} ({title})", printable(&record.session)));
+    ui::say(format!("Main conversation {} ({title})", printable(&record.agent().session)));
     row("context", headline(main));
     if let Some(budget) = main.budget {
         if let Some(calls) = budget.calls_remaining() {
@@ -128,13 +128,18 @@ fn describe(main: &Snapshot, subagents: &[Snapshot]) {
                 ),
             );
         }
-        if let Some((percent, window)) = window_percentage(main).zip(record.facts.window) {
+        if let Some((percent, window)) = window_percentage(main).zip(record.facts().window) {
             row(
                 "window",
                 format!("{percent}% of the whole {}, which is what other status lines show", text::tokens(window)),
             );
         }
-        row("tokens", format!("from the {}", main.source().unwrap_or_default().replace('_', " ")));
+        let source = match choose_tokens(record) {
+            Some((_, TokenSource::Bridge)) => "module",
+            Some((_, TokenSource::StatusLine)) => "status line",
+            _ => "transcript",
+        };
+        row("tokens", format!("from the {source}"));
         if let Some(limit) = budget.limit {
             row(
                 "limit",
@@ -147,6 +152,9 @@ fn describe(main: &Snapshot, subagents: &[Snapshot]) {
         }
     }
     for subagent in subagents {
-        row("subagent", format!("{}: {}", subagent.record.agent.as_deref().unwrap_or_default(), headline(subagent)));
+        row(
+            "subagent",
+            format!("{}: {}", subagent.record.agent().id.as_deref().unwrap_or_default(), headline(subagent)),
+        );
     }
 }

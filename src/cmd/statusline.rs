@@ -8,15 +8,15 @@ use anyhow::{Result, ensure};
 use super::{hosted, ui};
 use crate::bar::git::Repository;
 use crate::bar::render::{Options, State, render};
-use crate::bar::weekly;
 use crate::budget::providers::Period;
 use crate::config::{Config, Segment};
-use crate::engine::snapshot::{self, Snapshot};
-use crate::engine::{self, load_config};
-use crate::env::{self, Dirs};
-use crate::host::claude::Claude;
-use crate::host::claude::tick::{Frame, Tick};
-use crate::state::Store;
+use crate::conversation::reading::{self, Reading};
+use crate::conversation::store::Store;
+use crate::conversation::{self, find};
+use crate::env::Env;
+use crate::host::Tick;
+use crate::host::claude::tick::Frame;
+use crate::host::claude::{Claude, weekly};
 
 /// Claude Code indents the line by two columns on each side.
 const HOST_MARGIN: usize = 4;
@@ -27,39 +27,38 @@ pub fn run(arguments: &[OsString]) -> Result<()> {
     let input = hosted::read_input(tee)?;
     ensure!(arguments.len() == usize::from(tee), "unknown arguments; run `ctx install` to mend the entry");
     let Some(input) = input else { return Ok(()) };
-    let (dirs, now_ms) = (Dirs::find()?, env::now_ms());
-    let frame = Frame::parse(&input, now_ms)?;
-    let recorded = engine::record_tick(&dirs, &Claude, frame.tick.clone());
+    let env = Env::capture()?;
+    let frame = Frame::parse(&input, env.now_ms)?;
+    let recorded = conversation::record_tick(&Claude, frame.tick.clone(), &env);
     // With --tee only the user's own file has a say.
-    let config = if tee { Config::load(&dirs, None).0 } else { load_config(&dirs, &frame.tick.project) };
+    let config = if tee { Config::load(&env, None).0 } else { Config::in_force(&env, &frame.tick.project) };
     if !tee {
-        let state = gather(&frame, recorded.as_ref().unwrap_or(&frame.tick), &config, &dirs, now_ms);
+        let state = gather(&frame, recorded.as_ref().unwrap_or(&frame.tick), &config, &env);
         let columns =
-            env::var("COLUMNS").and_then(|columns| columns.parse::<usize>().ok()).filter(|columns| *columns > 0);
+            env.var("COLUMNS").and_then(|columns| columns.parse::<usize>().ok()).filter(|columns| *columns > 0);
         hosted::emit(
-            (draw(&state, &config, columns.map(|columns| columns.saturating_sub(HOST_MARGIN))) + "\n").as_bytes(),
+            (draw(&state, &config, &env, columns.map(|columns| columns.saturating_sub(HOST_MARGIN))) + "\n").as_bytes(),
         );
     }
     recorded?;
-    if config.bar.model_weekly { weekly::refresh_if_due(&dirs, now_ms) } else { Ok(()) }
+    if config.bar.model_weekly { weekly::refresh_if_due(&env) } else { Ok(()) }
 }
 
-fn gather(frame: &Frame, tick: &Tick, config: &Config, dirs: &Dirs, now_ms: u64) -> State {
-    let record = snapshot::main_record(&Store::new(dirs), &Claude, &frame.session, Some(tick)).unwrap_or_default();
-    let Snapshot { mut record, budget } = Snapshot::of(record, Some(tick), config, dirs, now_ms);
-    record.facts.quotas.clone_from(&tick.quotas);
+fn gather(frame: &Frame, tick: &Tick, config: &Config, env: &Env) -> State {
+    let record = find::main_record(&Store::new(env), &Claude, &tick.session, Some(tick)).unwrap_or_default();
+    let Reading { record, budget } = Reading::of(record, Some(tick), config, env);
     // The tick has the user's own level, which a mode may have overridden.
-    let mode = record.module.effort.unwrap_or(config.effort).label(None).filter(|_| record.module.is_running);
+    let mode = record.bridge().effort.unwrap_or(config.effort).label(None).filter(|_| record.bridge().is_running);
     let repository = config.bar.segments.contains(&Segment::Git).then(|| Repository::around(&frame.cwd)).flatten();
     State {
         model: frame.model_name.clone().or_else(|| tick.model.clone()),
         effort: mode.or_else(|| frame.effort.clone()),
         project: name_of(&tick.project),
-        git: repository.map(|repository| repository.cached(dirs, now_ms)),
+        git: repository.map(|repository| repository.cached(env)),
         budget,
-        quotas: snapshot::quotas(&record, config, dirs, now_ms),
+        quotas: reading::quotas(&tick.quotas, record.facts(), &Claude, config, env),
         cost_usd: tick.cost_usd.filter(|_| config.providers.cost.enabled),
-        now: now_ms / 1000,
+        now: env.now_ms / 1000,
     }
 }
 
@@ -67,13 +66,13 @@ fn name_of(folder: &Path) -> Option<String> {
     folder.file_name().map(|name| name.to_string_lossy().into_owned())
 }
 
-fn draw(state: &State, config: &Config, columns: Option<usize>) -> String {
+fn draw(state: &State, config: &Config, env: &Env, columns: Option<usize>) -> String {
     render(
         state,
         Options {
             segments: &config.bar.segments,
             columns,
-            colour: env::var("NO_COLOR").is_none(),
+            colour: env.var("NO_COLOR").is_none(),
             ascii: config.bar.ascii,
         },
     )
@@ -81,16 +80,16 @@ fn draw(state: &State, config: &Config, columns: Option<usize>) -> String {
 
 /// The bar for this folder, with sample figures.
 pub fn preview() -> Result<()> {
-    let folder = super::current_folder()?;
-    let config = load_config(&Dirs::find()?, &folder);
+    let (env, folder) = (Env::capture()?, super::current_folder()?);
+    let config = Config::in_force(&env, &folder);
     let mut state = State {
         project: name_of(&folder),
-        git: Repository::around(&folder).map(Repository::current),
+        git: Repository::around(&folder).map(|repository| repository.current(&env)),
         ..State::sample()
     };
     state.cost_usd = state.cost_usd.filter(|_| config.providers.cost.enabled);
     state.quotas.retain(|quota| config.bar.model_weekly || !matches!(quota.period, Period::Model(_)));
     let terminal = || console::Term::stdout().size_checked().map(|(_, columns)| columns.into());
-    ui::say(draw(&state, &config, env::var("COLUMNS").and_then(|columns| columns.parse().ok()).or_else(terminal)));
+    ui::say(draw(&state, &config, &env, env.var("COLUMNS").and_then(|columns| columns.parse().ok()).or_else(terminal)));
     Ok(())
 }

@@ -5,12 +5,13 @@ use std::io::{self, IsTerminal, Write};
 
 use anyhow::Result;
 use console::{Term, style};
+use indicatif::{ProgressBar, ProgressState, ProgressStyle};
 
 use super::cli::Consent;
-use crate::env::{self, Dirs};
+use crate::env::Env;
 use crate::error::{hint_of, hinted};
 use crate::host::{Finding, Severity};
-use crate::setup::plan::{Plan, Step};
+use crate::setup::plan::{Action, Plan, Unfinished};
 use crate::{platform, text};
 
 /// A failure that has been explained already.
@@ -26,7 +27,7 @@ impl Display for Reported {
 impl std::error::Error for Reported {}
 
 pub fn choose_colours() {
-    if env::var("NO_COLOR").is_some() {
+    if std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty()) {
         console::set_colors_enabled(false);
         console::set_colors_enabled_stderr(false);
     }
@@ -73,11 +74,11 @@ pub fn show_finding(finding: &Finding) {
     }
 }
 
-pub fn show_plan(plan: &Plan, dirs: &Dirs) {
-    for step in &plan.steps {
-        say(style(step.describe(dirs)).bold());
-        if let Step::Settings(edit) = step {
-            show_diff(&edit.diff());
+pub fn show_plan(plan: &Plan, env: &Env) {
+    for action in &plan.actions {
+        say(style(action.describe(env)).bold());
+        if let Action::Patch(patch) = action {
+            show_diff(&patch.diff());
         }
     }
     for remark in &plan.remarks {
@@ -85,12 +86,34 @@ pub fn show_plan(plan: &Plan, dirs: &Dirs) {
     }
 }
 
-/// Prints the plan's refusals, and fails if there are any.
-pub fn report_refusals(plan: &Plan) -> Result<()> {
-    for refusal in &plan.refusals {
-        report_failure(refusal);
+/// Prints what the plan refused and what its run could not do, and fails if there is any.
+pub fn report_unfinished(plan: &Plan, unfinished: &Unfinished<'_>, env: &Env) -> Result<()> {
+    for error in plan.refusals.iter().chain(&unfinished.errors) {
+        report_failure(error);
     }
-    if plan.refusals.is_empty() { Ok(()) } else { Err(Reported.into()) }
+    if !unfinished.actions.is_empty() {
+        say("The rest is done. Once that is mended, the same command does what is left:");
+        unfinished.actions.iter().for_each(|action| say(format!("  {}", action.describe(env))));
+    }
+    if plan.refusals.is_empty() && unfinished.errors.is_empty() { Ok(()) } else { Err(Reported.into()) }
+}
+
+/// On a terminal, shows a bar while `work` says how many bytes it has done, and of how many.
+pub fn with_progress<T>(work: impl FnOnce(&mut dyn FnMut(u64, Option<u64>)) -> T) -> T {
+    let sizes = |state: &ProgressState, line: &mut dyn std::fmt::Write| {
+        let total = state.len().map(|total| format!(" of {:.1}", total as f64 / 1e6)).unwrap_or_default();
+        let _ = write!(line, "{:.1}{total} MB", state.pos() as f64 / 1e6);
+    };
+    let style = ProgressStyle::with_template("[{bar:30}] {sizes}").expect("the template is valid");
+    let bar = ProgressBar::no_length().with_style(style.with_key("sizes", sizes).progress_chars("#-"));
+    let result = work(&mut |done, total| {
+        if let Some(total) = total.filter(|total| bar.length() != Some(*total)) {
+            bar.set_length(total);
+        }
+        bar.set_position(done);
+    });
+    bar.finish_and_clear();
+    result
 }
 
 pub fn is_interactive() -> bool {
@@ -98,15 +121,21 @@ pub fn is_interactive() -> bool {
 }
 
 /// Whether to go ahead with what was just shown.
-pub fn agree(consent: Consent, question: &str) -> Result<bool> {
+pub fn agree(consent: Consent, question: &str, default: bool) -> Result<bool> {
     if consent.dry_run {
         say("Dry run: nothing was changed.");
     } else if !consent.yes && !is_interactive() {
         return Err(hinted("nothing was changed: there is no terminal to ask on", "add --yes to go ahead"));
-    } else if !consent.yes && !confirm(question, true)? {
+    } else if !consent.yes && !confirm(question, default)? {
         return Err(cancelled());
     }
     Ok(!consent.dry_run)
+}
+
+pub fn agree_to(plan: &Plan, consent: Consent) -> Result<bool> {
+    let question =
+        if plan.is_downgrade() { "Apply these changes, and go back to the older ctx?" } else { "Apply these changes?" };
+    agree(consent, question, !plan.is_downgrade())
 }
 
 fn cancelled() -> anyhow::Error {

@@ -3,28 +3,30 @@
 use anyhow::Result;
 
 use super::{cli, ui};
-use crate::env::Dirs;
+use crate::config::Config;
+use crate::env::Env;
 use crate::setup::SetupLock;
-use crate::setup::uninstall::{Selection, plan};
+use crate::setup::plan::Unfinished;
+use crate::setup::planner::Planner;
+use crate::setup::uninstall::Selection;
 
 pub fn run(arguments: &cli::Uninstall) -> Result<()> {
-    let (dirs, project) = (Dirs::find()?, super::current_folder()?);
+    let (env, project, config) = (Env::capture()?, super::current_folder()?, Config::default());
     let selection = Selection { hosts: arguments.hosts.clone(), scope: arguments.scope, purge: arguments.purge };
-    let shown = plan(&selection, &dirs, &project);
-    ui::show_plan(&shown, &dirs);
-    if shown.steps.is_empty() {
-        ui::report_refusals(&shown)?;
-        ui::say("ctx is not installed: nothing to change.");
+    let plan = || Planner::new(&env, &project, &config).map(|planner| planner.uninstall(&selection));
+    let shown = plan()?;
+    ui::show_plan(&shown, &env);
+    if shown.actions.is_empty() || !ui::agree_to(&shown, arguments.consent)? {
+        ui::report_unfinished(&shown, &Unfinished::default(), &env)?;
+        if shown.actions.is_empty() {
+            ui::say("ctx is not installed: nothing to change.");
+        }
         return Ok(());
     }
-    if !ui::agree(arguments.consent, "Apply these changes?")? {
-        return ui::report_refusals(&shown);
-    }
     // Planned again under the lock, in case another ctx ran while this one was asking.
-    let lock = SetupLock::take(&dirs)?;
-    let plan = plan(&selection, &dirs, &project);
-    plan.apply(&dirs, &lock)?;
-    ui::report_refusals(&plan)?;
+    let lock = SetupLock::take(&env)?;
+    let plan = plan()?;
+    ui::report_unfinished(&plan, &plan.apply_what_it_can(&env, &lock), &env)?;
     ui::say(if arguments.purge {
         "Uninstalled."
     } else {

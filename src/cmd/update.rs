@@ -5,10 +5,9 @@ use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result};
-use console::Term;
 
 use super::{cli, ui};
-use crate::env::Dirs;
+use crate::env::Env;
 use crate::error::{hint_of, hinted};
 use crate::setup::binary;
 use crate::update::release::{self, Source};
@@ -17,25 +16,25 @@ use crate::update::swap::Swap;
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 pub fn run(arguments: &cli::Update) -> Result<()> {
-    let dirs = Dirs::find()?;
+    let env = Env::capture()?;
     // Asked now: once the file is replaced, the system no longer gives this name.
     let program = std::env::current_exe().context("could not find the running binary")?;
-    let manager = binary::manager_of(&program);
+    let manager = binary::manager_of(&program, &env);
     let leave_alone = |manager| {
         hinted(
-            format!("{} belongs to a package manager, so ctx leaves it alone", dirs.show(&program)),
+            format!("{} belongs to a package manager, so ctx leaves it alone", env.show(&program)),
             format!("update it with {manager}, then run `ctx install --refresh`"),
         )
     };
     let done = match manager {
         Some(manager) if !arguments.check => return Err(leave_alone(manager)),
         _ if arguments.rollback => {
-            let version = Swap::begin(&program, &dirs)?.roll_back()?;
+            let version = Swap::begin(&program, &env)?.roll_back()?;
             format!("Rolled ctx back from {VERSION} to {version}.")
         }
         _ => {
-            let source = Source::find().map_err(|error| manager.map_or(error, leave_alone))?;
-            match update(&source, arguments, &program, &dirs).map_err(reassure)? {
+            let source = Source::find(&env).map_err(|error| manager.map_or(error, leave_alone))?;
+            match update(&source, arguments, &program, &env).map_err(reassure)? {
                 Some(done) => done,
                 None => return Ok(()),
             }
@@ -46,13 +45,13 @@ pub fn run(arguments: &cli::Update) -> Result<()> {
 }
 
 /// Returns what to say if the binary was replaced.
-fn update(source: &Source, arguments: &cli::Update, program: &Path, dirs: &Dirs) -> Result<Option<String>> {
+fn update(source: &Source, arguments: &cli::Update, program: &Path, env: &Env) -> Result<Option<String>> {
     let release = source.newest()?;
     let (version, order) = (&release.version, release::compare(&release.version, VERSION));
     if arguments.check || !(arguments.force || order.is_gt()) {
         ui::say(match order {
             Ordering::Greater => {
-                let command = binary::manager_of(program).unwrap_or("`ctx update`");
+                let command = binary::manager_of(program, env).unwrap_or("`ctx update`");
                 format!("ctx {version} is available (this is {VERSION}). Get it with {command}.")
             }
             Ordering::Equal => format!("ctx {VERSION} is up to date."),
@@ -63,8 +62,8 @@ fn update(source: &Source, arguments: &cli::Update, program: &Path, dirs: &Dirs)
         return Ok(None);
     }
     ui::say(format!("Downloading ctx {version}"));
-    let archive = with_progress_bar(|progress| source.download(&release, progress))?;
-    Swap::begin(program, dirs)?.update(&archive, version)?;
+    let archive = ui::with_progress(|progress| source.download(&release, progress))?;
+    Swap::begin(program, env)?.update(&archive, version)?;
     let verified = if release::checks_signatures() { "checksum and signature" } else { "checksum" };
     Ok(Some(match order {
         Ordering::Equal => format!("Reinstalled ctx {version} ({verified} verified)."),
@@ -88,38 +87,4 @@ fn refresh(program: &Path) -> Result<()> {
         "the binary was replaced, but its entries could not all be brought up to date",
         "mend the problem above, then run `ctx install --refresh`",
     ))
-}
-
-fn with_progress_bar<T>(work: impl FnOnce(&mut dyn FnMut(u64, Option<u64>)) -> T) -> T {
-    let terminal = Term::stderr();
-    if !terminal.is_term() {
-        return work(&mut |_, _| {});
-    }
-    let result = work(&mut |arrived, total| drop(terminal.write_str(&format!("\r{}", progress_bar(arrived, total)))));
-    let _ = terminal.clear_line();
-    result
-}
-
-fn progress_bar(arrived: u64, total: Option<u64>) -> String {
-    const WIDTH: usize = 30;
-    let megabytes = |bytes: u64| bytes as f64 / 1e6;
-    match total.filter(|total| *total >= arrived.max(1)) {
-        Some(total) => {
-            let filled = "#".repeat((arrived * WIDTH as u64 / total) as usize);
-            format!("[{filled:-<WIDTH$}] {:.1} of {:.1} MB", megabytes(arrived), megabytes(total))
-        }
-        None => format!("{:.1} MB", megabytes(arrived)),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_bar_needs_a_credible_total() {
-        assert_eq!(progress_bar(1_000_000, Some(3_000_000)), "[##########--------------------] 1.0 of 3.0 MB");
-        assert_eq!(progress_bar(1_500_000, None), "1.5 MB");
-        assert_eq!(progress_bar(0, Some(0)), "0.0 MB");
-    }
 }

@@ -4,44 +4,47 @@ use anyhow::Result;
 
 use super::{cli, ui};
 use crate::config::CHECKPOINT;
-use crate::host::Scope;
-use crate::host::claude::settings::{has_token_reminder, own_style};
-use crate::host::wiring::STATUS_COMMAND;
-use crate::setup::install::{Choices, Planner};
-use crate::setup::peers;
-use crate::shell::{self, StatusLine};
+use crate::host::claude::settings::{Layers, has_token_reminder, own_style};
+use crate::host::claude::{Claude, SHAPE, plugin};
+use crate::host::json_hooks::STATUS_COMMAND;
+use crate::host::wants::Choices;
+use crate::host::{Host, Scope};
+use crate::setup::planner::Planner;
+use crate::shell::StatusLine;
+
+fn in_effect<'e>(planner: &Planner<'e>, choices: &Choices) -> Layers<'e> {
+    Layers::at(choices.scope, planner.env, planner.project)
+}
 
 /// The line that the user had before ctx, if the install deals with status lines at all.
 fn earlier_line(planner: &Planner<'_>, choices: &Choices) -> Option<String> {
-    let settings = planner.in_effect(choices.scope);
-    let command = settings.get(STATUS_COMMAND)?.as_str().filter(|_| has_extras(choices))?;
+    let settings = in_effect(planner, choices);
+    let command = settings.get(STATUS_COMMAND)?.as_str().filter(|_| is_personal_claude(choices))?;
     match StatusLine::of(command) {
         StatusLine::Ours { earlier, .. } => earlier,
         _ => Some(command.to_owned()),
     }
 }
 
-fn has_extras(choices: &Choices) -> bool {
-    choices.scope != Scope::Project && choices.hosts.iter().any(|host| host.profile().has_extras)
+fn is_personal_claude(choices: &Choices) -> bool {
+    choices.scope != Scope::Project && choices.hosts.contains(&(&Claude as &dyn Host))
 }
 
 pub fn say_what_was_found(planner: &Planner<'_>, choices: &Choices) -> Result<()> {
     for &host in &choices.hosts {
-        let target = planner.target(host, choices.scope)?;
-        let (title, file) = (host.profile().title, planner.dirs.show(&target.path));
-        ui::say(if host.is_present(planner.dirs) {
+        let site = planner.site(host, choices.scope)?;
+        let (title, file) = (host.profile().title, planner.env.show(&site.path));
+        ui::say(if host.is_present(planner.env) {
             format!("Found {title} ({file})")
         } else {
             format!("{title} is not here yet; its settings will be ready ({file})")
         });
-        let settings = crate::settings::file::read(&target.path)?.unwrap_or_default();
-        let findings = crate::doctor::inspect(&target, &settings, planner.dirs, planner.project);
+        let settings = crate::fs::settings::peek(&site.path).unwrap_or_default();
+        let findings = crate::doctor::inspect(&site, &settings, planner.env, planner.project);
         findings.iter().filter(|finding| finding.id == "other-monitor").for_each(ui::show_finding);
     }
     if let Some(line) = earlier_line(planner, choices) {
-        let name =
-            peers::identify(&line).map_or_else(|| format!("`{}`", shell::redact(&line)), |peer| peer.name.to_owned());
-        ui::say(format!("Found a status line: {name}"));
+        ui::say(format!("Found a status line: {}", SHAPE.name_of(&line)));
     }
     Ok(())
 }
@@ -52,8 +55,8 @@ pub fn ask(planner: &Planner<'_>, flags: &cli::Install, choices: &mut Choices) -
         choices.hosts = ui::tick("Install for", &items)?.into_iter().map(|index| choices.hosts[index]).collect();
         anyhow::ensure!(!choices.hosts.is_empty(), "no host was chosen, so nothing was changed");
     }
-    let settings = planner.in_effect(choices.scope);
-    if has_extras(choices) {
+    let settings = in_effect(planner, choices);
+    if is_personal_claude(choices) {
         ask_about_the_line(planner, flags, choices)?;
         if flags.no_token_reminder.is_none() && has_token_reminder(&settings) {
             ui::say("Claude Code tells most models \"15000000 tokens left\", which contradicts a true figure.");
@@ -66,7 +69,7 @@ pub fn ask(planner: &Planner<'_>, flags: &cli::Install, choices: &mut Choices) -
             ui::confirm(&format!("Replace your output style \"{}\"?", crate::text::printable(style)), false)?;
     }
     if let Some(change) = planner.path_change().filter(|change| flags.add_to_path.is_none() && change.is_needed()) {
-        ui::say(format!("`ctx` is not on your PATH. The fix: {}", change.describe(planner.dirs)));
+        ui::say(format!("`ctx` is not on your PATH. The fix: {}", change.describe(planner.env)));
         choices.add_to_path = ui::confirm("Do that?", true)?;
     }
     Ok(())
@@ -82,26 +85,24 @@ fn ask_about_the_line(planner: &Planner<'_>, flags: &cli::Install, choices: &mut
         ];
         let answer = ui::select("Your status line", &items, usize::from(planner.config.bar.replace))?;
         (choices.bar, choices.status_line) = ((answer < 2).then_some(answer == 1), answer < 2);
-    } else if choices.status_line
-        && flags.bar.is_none()
-        && planner.in_effect(choices.scope).get(STATUS_COMMAND).is_none()
-    {
+    } else if choices.status_line && flags.bar.is_none() && in_effect(planner, choices).get(STATUS_COMMAND).is_none() {
         ui::say("You have no status line. Any status line hides most of Claude Code's footer hints.");
         choices.status_line = ui::confirm("Show ctx's bar, with the context gauge?", true)?;
     }
-    let wrapper = earlier.and_then(|line| peers::unwrap(&line).wrappers.first().copied());
+    let wrapper = earlier.and_then(|line| SHAPE.unwrap(&line).wrappers.first().map(|(name, _)| *name));
     if let Some(wrapper) = wrapper.filter(|_| choices.status_line && flags.migrate.is_none()) {
-        choices.migrate =
-            ui::confirm(&format!("Take the wrapper of {} off, and keep your own line?", wrapper.name), true)?;
+        choices.migrate = ui::confirm(&format!("Take the wrapper of {wrapper} off, and keep your own line?"), true)?;
     }
     Ok(())
 }
 
 fn ask_about_options(planner: &Planner<'_>, choices: &mut Choices) -> Result<()> {
     let config = planner.config;
-    let has_line = has_extras(choices) && choices.status_line;
-    let has_plugin =
-        has_extras(choices) && choices.plugin && choices.scope == Scope::User && !planner.plugin_folder().is_foreign();
+    let has_line = is_personal_claude(choices) && choices.status_line;
+    let has_plugin = is_personal_claude(choices)
+        && choices.plugin
+        && choices.scope == Scope::User
+        && !plugin::is_folder_foreign(planner.env);
     let options = [
         (
             true,

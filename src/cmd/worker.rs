@@ -4,13 +4,14 @@ use std::ffi::OsString;
 
 use anyhow::{Result, bail};
 
-use crate::bar::{git, weekly};
-use crate::env::Dirs;
+use crate::bar::git;
+use crate::env::Env;
+use crate::host::claude::weekly;
 
 pub fn run(arguments: &[OsString]) -> Result<()> {
     match arguments {
-        [job] if job == "weekly" => weekly::fetch(&Dirs::find()?),
-        [job, repository] if job == "git" => git::refresh(&Dirs::find()?, repository.as_ref()),
+        [job] if job == "weekly" => weekly::fetch(&Env::capture()?),
+        [job, repository] if job == "git" => git::refresh(&Env::capture()?, repository.as_ref()),
         _ => bail!("unknown job"),
     }
 }

@@ -1,28 +1,26 @@
 //! Changes one key of a config file, and keeps its comments, line ends and byte order mark.
 
 use anyhow::{Context, Result};
+use serde::Serialize;
 use serde_json::Value;
 use similar::{ChangeTag, TextDiff};
+use toml_edit::ser::ValueSerializer;
 use toml_edit::{DocumentMut, Item, Table, TableLike};
 
 use super::{Config, Layer};
-use crate::env::Dirs;
-use crate::settings::atomic::{self, Access};
+use crate::env::Env;
+use crate::fs::atomic::{self, Access};
 
 pub const TEMPLATE: &str = include_str!("../../templates/config.toml");
 
 /// Sets or (with `None`) removes keys. Nothing is written unless the result is a usable config.
-pub fn save(dirs: &Dirs, layer: &Layer, changes: &[(&str, Option<Value>)]) -> Result<()> {
+pub fn save(env: &Env, layer: &Layer, changes: &[(&str, Option<Value>)]) -> Result<()> {
     let before = layer.read()?.unwrap_or_default();
     // A syntax error is reported with its place; a wrong value may be what the change mends.
     super::layer::to_json(&before).or_else(|_| layer.parse(&before))?;
     let after = changes.iter().try_fold(before.clone(), |text, (key, value)| with_key(&text, key, value.as_ref()))?;
-    let user = Layer::user(dirs);
-    let below = layer.is_project().then(|| (&user, user.read()));
-    let (config, errors) = Config::merge(below.into_iter().chain([(layer, Ok(Some(after.clone())))]));
-    if let Some(error) = errors.into_iter().find(|error| error.to_string().starts_with(&layer.unusable())) {
-        return Err(error);
-    }
+    let below = if layer.is_project() { Config::load(env, None).0 } else { Config::default() };
+    let config = below.overlaid(layer, &after)?;
     if changes.iter().any(|(key, _)| *key == "guidelines") {
         config.guidelines()?;
     }
@@ -58,7 +56,10 @@ fn with_key(text: &str, key: &str, value: Option<&Value>) -> Result<String> {
     if value.is_none() && !table.contains_key(name) {
         return Ok(text.to_owned());
     }
-    match (value.map(to_toml), table.get_mut(name).and_then(Item::as_value_mut)) {
+    match (
+        value.map(|value| value.serialize(ValueSerializer::new())).transpose()?,
+        table.get_mut(name).and_then(Item::as_value_mut),
+    ) {
         (Some(mut new), Some(old)) => {
             *new.decor_mut() = old.decor().clone();
             *old = new;
@@ -94,15 +95,6 @@ fn keep_lines(original: &str, edited: &str) -> String {
         text.truncate(text.len() - newline.len());
     }
     text
-}
-
-fn to_toml(value: &Value) -> toml_edit::Value {
-    match value {
-        Value::Bool(switch) => (*switch).into(),
-        Value::Array(items) => items.iter().map(to_toml).collect(),
-        Value::Number(number) => number.as_i64().map_or_else(|| number.as_f64().unwrap_or_default().into(), Into::into),
-        other => other.as_str().unwrap_or_default().into(),
-    }
 }
 
 #[cfg(test)]

@@ -5,14 +5,13 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::Deserialize;
 use serde_json::{Map, Value};
-use toml_edit::Item;
 
 use super::keys::{self, KEYS};
 use crate::budget::template::{self, MESSAGE_PLACEHOLDERS};
 use crate::budget::threshold::{MAX_THRESHOLDS, Threshold};
-use crate::env::Dirs;
+use crate::env::Env;
 use crate::error::{hint_of, hinted, nearest};
-use crate::settings::Position;
+use crate::jsonc::Position;
 
 pub(super) const PROJECT_FILE: &str = ".ctx.toml";
 
@@ -24,8 +23,8 @@ pub struct Layer {
 }
 
 impl Layer {
-    pub fn user(dirs: &Dirs) -> Self {
-        Self { path: dirs.config.join("config.toml"), home: Some(dirs.home.clone()) }
+    pub fn user(env: &Env) -> Self {
+        Self { path: env.config.join("config.toml"), home: Some(env.home.clone()) }
     }
 
     pub fn project(start: &Path) -> Self {
@@ -44,6 +43,15 @@ impl Layer {
             ));
         }
         super::read_text(&self.path)
+    }
+
+    /// Whether the content shows this to be a config of ctx's, and not another program's file of the same name.
+    pub fn is_own(&self) -> bool {
+        let Ok(Some(text)) = self.read() else { return false };
+        let has_keys = self.parse(&text).is_ok_and(|values| values != Value::Object(Map::new()));
+        has_keys
+            || text.trim().is_empty()
+            || super::edit::TEMPLATE.lines().next().is_some_and(|heading| text.contains(heading))
     }
 
     pub(super) fn unusable(&self) -> String {
@@ -132,28 +140,7 @@ fn check_thresholds(value: &Value) -> Result<()> {
 
 pub(super) fn to_json(text: &str) -> Result<Value> {
     let text = text.trim_start_matches('\u{feff}');
-    let document = toml_edit::Document::parse(text).map_err(|error| {
+    toml_edit::de::from_str(text).map_err(|error| {
         anyhow::anyhow!("{}: {}", Position::of(text, error.span().map_or(0, |span| span.start)), error.message())
-    })?;
-    Ok(item_to_json(document.as_item()))
-}
-
-fn item_to_json(item: &Item) -> Value {
-    let table = |table: &dyn toml_edit::TableLike| {
-        table.iter().map(|(key, item)| (key.to_owned(), item_to_json(item))).collect::<Map<_, _>>().into()
-    };
-    match item {
-        Item::None => Value::Null,
-        Item::Table(inner) => table(inner),
-        Item::ArrayOfTables(tables) => tables.iter().map(|inner| table(inner)).collect(),
-        Item::Value(toml_edit::Value::InlineTable(inner)) => table(inner),
-        Item::Value(toml_edit::Value::Array(items)) => {
-            items.iter().map(|value| item_to_json(&Item::Value(value.clone()))).collect()
-        }
-        Item::Value(toml_edit::Value::String(text)) => text.value().as_str().into(),
-        Item::Value(toml_edit::Value::Integer(number)) => (*number.value()).into(),
-        Item::Value(toml_edit::Value::Float(number)) => (*number.value()).into(),
-        Item::Value(toml_edit::Value::Boolean(switch)) => (*switch.value()).into(),
-        Item::Value(toml_edit::Value::Datetime(date)) => date.value().to_string().into(),
-    }
+    })
 }

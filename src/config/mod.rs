@@ -13,7 +13,7 @@ use serde_json::Value;
 use crate::budget::cadence::Cadence;
 use crate::budget::effort::Mode;
 use crate::budget::threshold::Threshold;
-use crate::env::Dirs;
+use crate::env::Env;
 use crate::error::hinted;
 pub use layer::Layer;
 
@@ -36,7 +36,7 @@ pub struct Config {
     pub bar: Bar,
     #[serde(skip_serializing)]
     pub thresholds: Vec<Threshold>,
-    /// What the files say, without the defaults.
+    /// What the files say, without the defaults. Null if there is no usable file.
     #[serde(skip)]
     written: Value,
 }
@@ -139,34 +139,31 @@ impl Default for Bar {
 
 impl Config {
     /// The settings in force, and why any file was left out of them.
-    pub fn load(dirs: &Dirs, project: Option<&Path>) -> (Self, Vec<anyhow::Error>) {
-        let layers = [Some(Layer::user(dirs)), project.map(Layer::project)];
-        Self::merge(layers.iter().flatten().map(|layer| (layer, layer.read())))
-    }
-
-    fn merge<'l>(layers: impl Iterator<Item = (&'l Layer, Result<Option<String>>)>) -> (Self, Vec<anyhow::Error>) {
-        let (mut config, mut merged, mut errors) = (Self::default(), Value::Null, Vec::new());
-        for (layer, text) in layers {
-            let Some(text) = text.transpose() else { continue };
-            let attempt = text.and_then(|text| layer.parse(&text)).and_then(|values| {
-                let values = overlay(merged.clone(), values);
-                Ok((Self::from_values(&values, layer)?, values))
-            });
-            match attempt {
-                Ok(accepted) => (config, merged) = accepted,
+    pub fn load(env: &Env, project: Option<&Path>) -> (Self, Vec<anyhow::Error>) {
+        let (mut config, mut errors) = (Self::default(), Vec::new());
+        for layer in [Some(Layer::user(env)), project.map(Layer::project)].iter().flatten() {
+            match layer.read().and_then(|text| text.map(|text| config.overlaid(layer, &text)).transpose()) {
+                Ok(overlaid) => config = overlaid.unwrap_or(config),
                 Err(error) => errors.push(error),
             }
         }
-        (Self { written: merged, ..config }, errors)
+        (config, errors)
     }
 
-    fn from_values(values: &Value, layer: &Layer) -> Result<Self> {
-        let config = Self::deserialize(values).with_context(|| layer.unusable())?;
+    /// For code that may not fail: a file that cannot be used is left out.
+    pub fn in_force(env: &Env, project: &Path) -> Self {
+        Self::load(env, Some(project)).0
+    }
+
+    /// These settings, with those of `layer` on top if it holds `text`.
+    fn overlaid(&self, layer: &Layer, text: &str) -> Result<Self> {
+        let written = overlay(self.written.clone(), layer.parse(text)?);
+        let config = Self::deserialize(&written).with_context(|| layer.unusable())?;
         if config.providers.cost.enabled && config.providers.cost.session_budget.is_none() {
             let message = format!("{}: cost notices need `providers.cost.session_budget`", layer.unusable());
             return Err(hinted(message, "set it first: `ctx config set providers.cost.session_budget 10`"));
         }
-        Ok(config)
+        Ok(Self { written, ..config })
     }
 
     /// The text that opens each context, if any.
@@ -187,9 +184,11 @@ impl Config {
         }
     }
 
-    /// `value`, if a file sets `key`. A default, or a file that is missing or broken, is no reason to undo anything.
-    pub fn stated<T>(&self, key: &str, value: T) -> Option<T> {
-        keys::find(key).ok()?.value_in(&self.written).map(|_| value)
+    /// `value`, if the user has chosen it for `key`: by setting the key, or by unsetting what ctx `has_applied`.
+    /// A file that is missing or broken is no reason to undo anything.
+    pub fn chosen<T>(&self, key: &str, value: T, has_applied: bool) -> Option<T> {
+        let is_set = keys::find(key).ok()?.value_in(&self.written).is_some();
+        (is_set || (has_applied && !self.written.is_null())).then_some(value)
     }
 
     pub fn has_preset(&self, name: &str) -> bool {
@@ -211,7 +210,7 @@ fn read_text(path: &Path) -> Result<Option<String>> {
     let Some(bytes) = crate::platform::read_bounded(path, MAX_FILE_BYTES).with_context(failed)? else {
         return Ok(None);
     };
-    let text = crate::settings::decode(&bytes).map_err(|error| hinted(format!("{}: {error}", failed()), error.fix))?;
+    let text = crate::jsonc::decode(&bytes).map_err(|error| hinted(format!("{}: {error}", failed()), error.fix))?;
     Ok(Some(text.to_owned()))
 }
 

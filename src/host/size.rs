@@ -6,8 +6,8 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::event::lenient;
-use crate::budget::ledger::{Entry, IMAGE_BYTES, Prompt};
+use super::input::lenient;
+use crate::budget::entry::{Entry, IMAGE_BYTES, Prompt};
 
 /// Each level is another pass over the text. Content blocks are never deeper.
 const MAX_DEPTH: u8 = 5;

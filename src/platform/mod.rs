@@ -30,6 +30,10 @@ pub fn lock_within(file: &File, patience: Duration) -> io::Result<()> {
     }
 }
 
+fn birth(file: &std::fs::Metadata) -> Option<u128> {
+    Some(file.created().ok()?.duration_since(std::time::UNIX_EPOCH).ok()?.as_nanos())
+}
+
 /// Opens a regular file for reading. A pipe or a device in its place is an error, never a hang.
 pub fn open_regular(path: &Path) -> io::Result<(File, u64)> {
     let file = open_without_waiting(path)?;

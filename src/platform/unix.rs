@@ -66,6 +66,12 @@ pub fn is_writable_folder(path: &Path) -> bool {
     path.is_dir() && name.is_ok_and(|name| unsafe { libc::access(name.as_ptr(), libc::W_OK | libc::X_OK) } == 0)
 }
 
+/// Stays the same when the folder is renamed. The number alone would not do: a new folder may get a deleted one's.
+pub fn folder_id(path: &Path) -> Option<String> {
+    let folder = fs::metadata(path).ok()?;
+    Some(format!("{}-{}", folder.ino(), super::birth(&folder).unwrap_or(0)))
+}
+
 pub fn make_executable(file: &File) -> io::Result<()> {
     file.set_permissions(fs::Permissions::from_mode(0o755))
 }

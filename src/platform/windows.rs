@@ -1,4 +1,4 @@
-use std::ffi::{c_char, c_void};
+use std::ffi::c_char;
 use std::fs::{self, File, Metadata, OpenOptions};
 use std::io::{self, Read};
 use std::os::windows::process::CommandExt;
@@ -7,6 +7,12 @@ use std::process::Command;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::Duration;
 
+use windows_sys::Win32::Foundation::{
+    ERROR_ACCESS_DENIED, ERROR_SHARING_VIOLATION, HANDLE_FLAG_INHERIT, HWND, SetHandleInformation,
+};
+use windows_sys::Win32::System::LibraryLoader::{GetProcAddress, LOAD_LIBRARY_SEARCH_SYSTEM32, LoadLibraryExA};
+use windows_sys::Win32::System::Threading::{CREATE_NEW_PROCESS_GROUP, CREATE_NO_WINDOW};
+use windows_sys::Win32::UI::WindowsAndMessaging::{HWND_BROADCAST, SMTO_ABORTIFHUNG, WM_SETTINGCHANGE};
 use winreg::RegKey;
 use winreg::enums::{HKEY_CURRENT_USER, REG_EXPAND_SZ};
 use winreg::types::ToRegValue;
@@ -71,6 +77,11 @@ pub fn is_executable(path: &Path) -> bool {
     path.is_file()
 }
 
+/// Stays the same when the folder is renamed.
+pub fn folder_id(path: &Path) -> Option<String> {
+    super::birth(&fs::metadata(path).ok()?).map(|nanoseconds| nanoseconds.to_string())
+}
+
 /// The file name decides this.
 pub fn make_executable(_file: &File) -> io::Result<()> {
     Ok(())
@@ -100,11 +111,14 @@ fn aside(program: &Path) -> PathBuf {
 
 /// Scanners and editors hold files open for moments at a time.
 fn rename_patiently(from: &Path, to: &Path) -> io::Result<()> {
-    const ACCESS_DENIED: i32 = 5;
-    const SHARING_VIOLATION: i32 = 32;
     for _ in 0..20 {
         match fs::rename(from, to) {
-            Err(error) if matches!(error.raw_os_error(), Some(ACCESS_DENIED | SHARING_VIOLATION)) => {
+            Err(error)
+                if matches!(
+                    error.raw_os_error().map(i32::cast_unsigned),
+                    Some(ERROR_ACCESS_DENIED | ERROR_SHARING_VIOLATION)
+                ) =>
+            {
                 std::thread::sleep(Duration::from_millis(25))
             }
             done => return done,
@@ -163,21 +177,12 @@ pub fn set_user_path(path: &str) -> io::Result<()> {
 
 /// Tells Explorer, so that new terminals get the change. user32 is loaded only now: linked, it would slow every hook.
 fn announce_environment() {
-    const HWND_BROADCAST: isize = 0xffff;
-    const WM_SETTINGCHANGE: u32 = 0x1a;
-    const SMTO_ABORTIFHUNG: u32 = 2;
-    const LOAD_LIBRARY_SEARCH_SYSTEM32: u32 = 0x800;
-    type SendMessageTimeout =
-        unsafe extern "system" fn(isize, u32, usize, *const c_char, u32, u32, *mut usize) -> isize;
-    #[link(name = "kernel32")]
-    unsafe extern "system" {
-        fn LoadLibraryExA(name: *const c_char, file: *mut c_void, flags: u32) -> *mut c_void;
-        fn GetProcAddress(library: *mut c_void, name: *const c_char) -> Option<SendMessageTimeout>;
-    }
+    type SendMessageTimeout = unsafe extern "system" fn(HWND, u32, usize, *const c_char, u32, u32, *mut usize) -> isize;
     // SAFETY: the strings end in NUL, and the function that is looked up has the declared signature.
     unsafe {
-        let user32 = LoadLibraryExA(c"user32.dll".as_ptr(), std::ptr::null_mut(), LOAD_LIBRARY_SEARCH_SYSTEM32);
-        if let Some(send) = GetProcAddress(user32, c"SendMessageTimeoutA".as_ptr()) {
+        let user32 = LoadLibraryExA(c"user32.dll".as_ptr().cast(), std::ptr::null_mut(), LOAD_LIBRARY_SEARCH_SYSTEM32);
+        if let Some(found) = GetProcAddress(user32, c"SendMessageTimeoutA".as_ptr().cast()) {
+            let send = std::mem::transmute::<unsafe extern "system" fn() -> isize, SendMessageTimeout>(found);
             send(HWND_BROADCAST, WM_SETTINGCHANGE, 0, c"Environment".as_ptr(), SMTO_ABORTIFHUNG, 5000, &mut 0);
         }
     }
@@ -185,14 +190,7 @@ fn announce_environment() {
 
 /// Starts a child with no console and none of this process's pipes.
 pub fn detach(command: &mut Command) {
-    use std::os::windows::io::{AsRawHandle, RawHandle};
-    const CREATE_NEW_PROCESS_GROUP: u32 = 0x200;
-    const CREATE_NO_WINDOW: u32 = 0x0800_0000;
-    const HANDLE_FLAG_INHERIT: u32 = 1;
-    #[link(name = "kernel32")]
-    unsafe extern "system" {
-        fn SetHandleInformation(handle: RawHandle, mask: u32, flags: u32) -> i32;
-    }
+    use std::os::windows::io::AsRawHandle;
     // A child inherits every inheritable handle, whatever its own standard streams are.
     for handle in [io::stdin().as_raw_handle(), io::stdout().as_raw_handle(), io::stderr().as_raw_handle()] {
         // SAFETY: the call only clears a flag, and fails harmlessly on an invalid handle.

@@ -1,15 +1,15 @@
 //! Private copies of settings files, taken before every change.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::receipt::Receipt;
-use crate::env::{self, Dirs};
-use crate::settings::atomic::{self, Access};
-use crate::settings::file;
+use super::receipt::{Receipt, Receipts};
+use super::stored;
+use crate::env::{self, Env};
+use crate::fs::atomic::{self, Access};
+use crate::fs::{has_extension, settings};
 
 /// Per settings file, besides its first.
 const KEEP: usize = 20;
@@ -28,73 +28,83 @@ pub struct Backup {
     receipt: Option<Receipt>,
 }
 
-pub(super) fn folder(dirs: &Dirs) -> PathBuf {
-    dirs.data.join("backups")
+pub(super) fn folder(env: &Env) -> PathBuf {
+    env.data.join("backups")
 }
 
 impl Backup {
     /// The copy itself: the same bytes, so any tool can read it.
-    pub fn file(&self, dirs: &Dirs) -> PathBuf {
-        folder(dirs).join(format!("{:06}.json", self.id))
+    pub fn file(&self, env: &Env) -> PathBuf {
+        folder(env).join(format!("{:06}.json", self.id))
     }
 
-    pub fn bytes(&self, dirs: &Dirs) -> Result<Vec<u8>> {
-        file::read_bytes(&self.file(dirs))?.with_context(|| format!("the file of backup {} is gone", self.id))
+    pub fn bytes(&self, env: &Env) -> Result<Vec<u8>> {
+        settings::read_bytes(&self.file(env))?.with_context(|| format!("the file of backup {} is gone", self.id))
     }
 }
 
+/// Whether a file in the folder of backups is a description, or the copy that one describes.
+pub(super) fn is_own(path: &Path) -> bool {
+    let is_described = matches!(stored::load::<Backup>(&path.with_extension(ABOUT)), Ok(Some(_)));
+    is_described && (has_extension(path, ABOUT) || has_extension(path, "json"))
+}
+
 /// Oldest first.
-pub fn list(dirs: &Dirs) -> Vec<Backup> {
-    let files = fs::read_dir(folder(dirs)).into_iter().flatten().flatten().map(|entry| entry.path());
-    let abouts = files.filter(|path| path.extension().is_some_and(|extension| extension == ABOUT));
-    let mut backups: Vec<Backup> = abouts.filter_map(|path| super::load(&path).ok()?).collect();
+pub fn list(env: &Env) -> Vec<Backup> {
+    let abouts = crate::fs::list(&folder(env)).filter(|path| has_extension(path, ABOUT));
+    let backups = abouts.filter_map(|path| stored::load::<Backup>(&path).ok()?);
+    let mut backups: Vec<_> = backups.filter(|backup| backup.file(env).exists()).collect();
     backups.sort_by_key(|backup| backup.id);
     backups
 }
 
-pub fn take(dirs: &Dirs, path: &Path, bytes: &[u8], before: &str) -> Result<()> {
-    let all = list(dirs);
+pub fn take(env: &Env, path: &Path, bytes: &[u8], before: &str, receipt: Option<&Receipt>) -> Result<()> {
+    let all = list(env);
     let own: Vec<_> = all.iter().filter(|backup| backup.path == path).collect();
-    if own.last().is_some_and(|latest| latest.bytes(dirs).is_ok_and(|saved| saved == bytes)) {
+    if own.last().is_some_and(|latest| latest.bytes(env).is_ok_and(|saved| saved == bytes)) {
         return Ok(());
     }
     let mut backup = Backup {
         id: all.last().map_or(1, |latest| latest.id + 1),
         path: path.to_owned(),
-        taken_at: env::now_ms() / 1000,
+        taken_at: env::clock_ms() / 1000,
         before: before.to_owned(),
-        receipt: Receipt::find(dirs, path),
+        receipt: receipt.cloned(),
     };
     // A copy whose description is lost is still somebody's settings.
-    while backup.file(dirs).exists() {
+    while backup.file(env).exists() {
         backup.id += 1;
     }
-    atomic::write(&backup.file(dirs), bytes, Access::Keep)?;
-    super::store(&backup.file(dirs).with_extension(ABOUT), &backup)?;
+    stored::store(&backup.file(env).with_extension(ABOUT), &backup)?;
+    atomic::write(&backup.file(env), bytes, Access::Keep)?;
     for old in own.iter().skip(1).rev().skip(KEEP - 1) {
-        atomic::remove(&old.file(dirs).with_extension(ABOUT))?;
-        atomic::remove(&old.file(dirs))?;
+        atomic::remove(&old.file(env))?;
+        atomic::remove(&old.file(env).with_extension(ABOUT))?;
     }
     Ok(())
 }
 
 /// Puts the backup's bytes back, after backing up what is there now.
-pub fn restore(dirs: &Dirs, backup: &Backup) -> Result<()> {
-    let bytes = backup.bytes(dirs)?;
-    if let Some(reason) = file::obstacle(&backup.path) {
-        let hint = format!("copy {} to where that file is managed", backup.file(dirs).display());
+pub fn restore(env: &Env, backup: &Backup) -> Result<()> {
+    let bytes = backup.bytes(env)?;
+    if let Some(reason) = settings::obstacle(&backup.path) {
+        let hint = format!("copy {} to where that file is managed", backup.file(env).display());
         return Err(crate::error::hinted(format!("could not restore {}: {reason}", backup.path.display()), hint));
     }
-    let _locks = (super::SetupLock::take(dirs)?, file::HostLock::take(&backup.path)?);
-    file::retry_while_changing(&backup.path, || {
-        let current = file::read_bytes(&backup.path)?;
+    let _locks = (super::SetupLock::take(env)?, settings::HostLock::take(&backup.path)?);
+    let receipts = Receipts::load(env, &[]);
+    let receipt = receipts.of(&backup.path);
+    settings::retry_while_changing(&backup.path, || {
+        let current = settings::read_bytes(&backup.path)?;
         if let Some(current) = &current {
-            take(dirs, &backup.path, current, "restore")?;
+            take(env, &backup.path, current, "restore", receipt)?;
         }
         match &backup.receipt {
-            Some(receipt) => receipt.save(dirs)?,
-            None => Receipt::discard(dirs, &backup.path)?,
+            Some(saved) => {
+                Receipt { stored_at: receipt.and_then(|now| now.stored_at.clone()), ..saved.clone() }.save(env)?
+            }
+            None => receipt.map_or(Ok(()), Receipt::discard)?,
         }
-        file::swap(&backup.path, current.as_deref(), Some(&bytes))
+        settings::swap(&backup.path, current.as_deref(), Some(&bytes))
     })
 }

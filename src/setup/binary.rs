@@ -2,43 +2,52 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
+use semver::Version;
 
-use crate::env::{self, BINARY_NAME, Dirs};
-use crate::platform;
-use crate::settings::atomic::{self, Access};
+use crate::env::{BINARY_NAME, Env};
+use crate::fs::atomic::{self, Access};
+use crate::fs::{is_same_file, resolve};
+use crate::{platform, process};
 
-/// Every build contains its own folder name.
-const SIGNATURE: &[u8] = b"ctx-aware";
+/// Every build contains its package's name and the first line of its help.
+const SIGNATURES: [&str; 2] = ["ctx-aware", "Tells a coding agent how much context it has left"];
+/// Generous, because a virus scanner may hold up a new program's first start.
+pub const PATIENCE: Duration = Duration::from_secs(30);
 
-/// Parts of a path that show who put a program there, with the command that updates it.
-const MANAGERS: [(&str, &str); 7] = [
+/// Parts of a path that show who put a program there, with the command that updates it. `^` is the root.
+const MANAGERS: [(&str, &str); 8] = [
     ("/cellar/", "`brew upgrade ctx-aware`"),
-    ("/nix/store/", "`nix profile upgrade ctx-aware`"),
-    ("/scoop/", "`scoop update ctx-aware`"),
-    ("/winget/", "`winget upgrade ctx-aware`"),
-    ("/chocolatey/", "`choco upgrade ctx-aware`"),
+    ("^/nix/store/", "`nix profile upgrade ctx-aware`"),
+    ("/scoop/apps/", "`scoop update ctx-aware`"),
+    ("/winget/packages/", "`winget upgrade ctx-aware`"),
+    ("/chocolatey/lib/", "`choco upgrade ctx-aware`"),
     ("/mise/installs/", "`mise upgrade`"),
-    ("/snap/", "`snap refresh`"),
+    ("^/snap/", "`snap refresh`"),
+    ("^/usr/bin/", "your system's package manager"),
 ];
 
 /// How to update `program`, if a package manager owns it.
-pub fn manager_of(program: &Path) -> Option<&'static str> {
+pub fn manager_of(program: &Path, env: &Env) -> Option<&'static str> {
     let program = program.canonicalize().ok()?;
-    let spelled = program.to_string_lossy().replace('\\', "/").to_lowercase();
     let cargo_list = program.parent()?.with_file_name(".crates.toml");
     if fs::read_to_string(cargo_list).is_ok_and(|list| list.contains("\"ctx-aware ")) {
         return Some("`cargo install --force`, from the same source as before");
     }
-    let system = spelled.starts_with("/usr/bin/").then_some("your system's package manager");
-    MANAGERS.iter().find(|(part, _)| spelled.contains(part)).map(|(_, command)| *command).or(system)
+    // What the folders above the user's own are called says nothing.
+    let below = [&env.data, &env.home].into_iter().find_map(|own| program.strip_prefix(resolve(own)).ok());
+    let spelled = below.map_or_else(|| format!("^{}", program.display()), |below| format!("/{}", below.display()));
+    let spelled = spelled.replace('\\', "/").to_lowercase();
+    MANAGERS.iter().find(|(part, _)| spelled.contains(part)).map(|(_, command)| *command)
 }
 
 /// What `ctx update` says in a packager's build.
 #[cfg(not(feature = "update"))]
-pub fn no_updater() -> anyhow::Error {
-    let manager = std::env::current_exe().ok().and_then(|program| manager_of(&program));
+pub fn no_updater(env: &Env) -> anyhow::Error {
+    let manager = std::env::current_exe().ok().and_then(|program| manager_of(&program, env));
     crate::error::hinted(
         "this build of ctx has no updater",
         format!("update it with {}, then run `ctx install --refresh`", manager.unwrap_or("whatever installed it")),
@@ -46,79 +55,116 @@ pub fn no_updater() -> anyhow::Error {
 }
 
 pub fn is_ctx(program: &Path) -> bool {
-    platform::read_bounded(program, 1 << 30)
-        .ok()
-        .flatten()
-        .is_some_and(|bytes| !bytes.starts_with(b"#!") && memchr::memmem::find(&bytes, SIGNATURE).is_some())
+    let bytes = platform::read_bounded(program, 1 << 30).ok().flatten().unwrap_or_default();
+    let has = |signature: &str| memchr::memmem::find(&bytes, signature.as_bytes()).is_some();
+    // A script or a note may quote both.
+    bytes.contains(&0) && SIGNATURES.into_iter().all(has)
+}
+
+/// Asks a ctx for its version.
+pub fn version_of(program: &Path) -> Result<String> {
+    let said = process::run_within(Command::new(program).arg("--version"), "", PATIENCE)?.stdout;
+    Ok(said.trim().strip_prefix("ctx ").context("it does not call itself ctx")?.to_owned())
 }
 
 /// Where ctx puts itself: the usual place, and the one for when another program has its name.
-fn own_places(dirs: &Dirs) -> [PathBuf; 2] {
-    [dirs.home.join(".local").join("bin").join(BINARY_NAME), dirs.data.join("bin").join(BINARY_NAME)]
+fn own_places(env: &Env) -> [PathBuf; 2] {
+    [env.home.join(".local").join("bin").join(BINARY_NAME), env.data.join("bin").join(BINARY_NAME)]
 }
 
 /// The copies that ctx has placed.
-pub fn placed(dirs: &Dirs) -> Vec<PathBuf> {
-    own_places(dirs)
+pub fn placed(env: &Env) -> Vec<PathBuf> {
+    own_places(env)
         .into_iter()
-        .filter(|path| !path.is_symlink() && manager_of(path).is_none() && is_ctx(path))
+        .filter(|path| !path.is_symlink() && manager_of(path, env).is_none() && is_ctx(path))
         .collect()
 }
 
-#[derive(Debug, Clone)]
 pub struct Placement {
     /// The path that entries name.
     pub path: PathBuf,
-    /// The running binary, if it has to be copied there.
-    pub source: Option<PathBuf>,
+    running: PathBuf,
 }
 
 impl Placement {
-    pub fn choose(dirs: &Dirs) -> Result<Self> {
+    pub fn choose(env: &Env) -> Result<Self> {
         let running = std::env::current_exe().context("could not find the running binary")?;
-        if manager_of(&running).is_some() {
+        if manager_of(&running, env).is_some() {
             // A manager's stable name is the link on PATH; what it points to changes with each version.
-            let links = env::search_path().into_iter().map(|folder| folder.join(BINARY_NAME));
+            let links = env.search_path().map(|folder| folder.join(BINARY_NAME));
             let is_cargos = running.parent().is_some_and(|bin| bin.with_file_name(".crates.toml").exists());
             let mut stable = is_cargos.then(|| running.clone()).into_iter().chain(links);
-            if let Some(path) = stable.find(|link| {
-                link.is_absolute() && !link.starts_with("/nix/store") && super::is_same_file(link, &running)
-            }) {
-                return Ok(Self { path, source: None });
+            if let Some(path) = stable.find(|link| !link.starts_with("/nix/store") && is_same_file(link, &running)) {
+                return Ok(Self { path, running });
             }
         }
-        let [usual, fallback] = own_places(dirs);
-        let is_taken = usual.symlink_metadata().is_ok() && !is_ctx(&usual);
-        let path = if is_taken || fallback.exists() { fallback } else { usual };
-        // A link there is the user's own arrangement.
-        let is_current = path.is_symlink() || (platform::is_executable(&path) && has_same_bytes(&path, &running));
-        Ok(Self { path, source: (!is_current).then_some(running) })
+        let [usual, fallback] = own_places(env);
+        let is_taken = |path: &Path| path.symlink_metadata().is_ok() && !is_same_file(path, &running) && !is_ctx(path);
+        let path = if is_taken(&usual) || (fallback.exists() && !is_taken(&fallback)) { fallback } else { usual };
+        Ok(Self { path, running })
     }
 
-    pub fn apply(&self) -> Result<()> {
-        let Some(source) = &self.source else { return Ok(()) };
-        let bytes = fs::read(source).with_context(|| format!("could not read {}", source.display()))?;
-        atomic::write(&self.path, &bytes, Access::Executable)
+    /// What it takes to have the running binary there, if anything.
+    pub fn copy(&self) -> Option<Copy> {
+        let Self { path, running } = self;
+        // A link there is the user's own arrangement.
+        if path.is_symlink() || (platform::is_executable(path) && has_same_bytes(path, running)) {
+            return None;
+        }
+        let is_foreign = path.exists() && !is_ctx(path);
+        let present = (!is_foreign).then(|| Version::parse(&version_of(path).ok()?).ok()).flatten();
+        let newer = present.filter(|present| Version::parse(env!("CARGO_PKG_VERSION")).is_ok_and(|own| *present > own));
+        Some(Copy { from: running.clone(), to: path.clone(), is_foreign, newer })
     }
 
     /// What to type to run it.
-    pub fn typed(&self, dirs: &Dirs) -> String {
-        if env::which("ctx").is_some_and(|found| is_ctx(&found)) { "ctx".to_owned() } else { dirs.show(&self.path) }
+    pub fn typed(&self, env: &Env) -> String {
+        if env.which("ctx").is_some_and(|found| is_ctx(&found)) { "ctx".to_owned() } else { env.show(&self.path) }
     }
 
     /// Whether its folder is on PATH.
-    pub fn is_on_path(&self) -> bool {
-        let is_own_folder = |folder: &PathBuf| super::is_same_file(&folder.join(BINARY_NAME), &self.path);
-        env::search_path().iter().any(is_own_folder)
+    pub fn is_on_path(&self, env: &Env) -> bool {
+        env.search_path().any(|folder| is_same_file(&folder.join(BINARY_NAME), &self.path))
+    }
+}
+
+pub struct Copy {
+    from: PathBuf,
+    to: PathBuf,
+    /// Another program has that name.
+    is_foreign: bool,
+    /// The version of the ctx that is there, if it is newer than this one.
+    pub newer: Option<Version>,
+}
+
+impl Copy {
+    pub fn obstacle(&self) -> Option<anyhow::Error> {
+        let message = format!("could not copy ctx to {}: another program is there", self.to.display());
+        self.is_foreign.then(|| crate::error::hinted(message, "move it away, or set CTX_HOME to another folder"))
+    }
+
+    pub fn describe(&self, env: &Env) -> String {
+        let place = env.show(&self.to);
+        match &self.newer {
+            Some(newer) => {
+                format!("Downgrade {place} from ctx {newer} to this older one, {}", env!("CARGO_PKG_VERSION"))
+            }
+            None => format!("Copy ctx to {place}"),
+        }
+    }
+
+    pub fn apply(&self) -> Result<()> {
+        let bytes = fs::read(&self.from).with_context(|| format!("could not read {}", self.from.display()))?;
+        atomic::write(&self.to, &bytes, Access::Executable)
     }
 }
 
 fn has_same_bytes(a: &Path, b: &Path) -> bool {
     let length = |path| fs::metadata(path).map(|file| file.len()).ok();
-    super::is_same_file(a, b) || (length(a) == length(b) && fs::read(a).ok() == fs::read(b).ok())
+    is_same_file(a, b) || (length(a) == length(b) && fs::read(a).ok() == fs::read(b).ok())
 }
 
 /// The folder that keeps the binary which an update replaced.
-pub fn previous(dirs: &Dirs) -> PathBuf {
-    dirs.data.join("previous")
+pub fn previous(env: &Env) -> PathBuf {
+    env.data.join("previous")
 }

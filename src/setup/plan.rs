@@ -1,156 +1,164 @@
-//! A plan: everything that an install or uninstall will do, as a value.
+//! A plan: everything that a command will change, as a value.
 
-use std::fs;
-use std::io::ErrorKind;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use serde_json::Value;
 
-use super::binary::Placement;
-use super::edit::Edit;
-use super::folder::Folder;
+use super::SetupLock;
+use super::binary::Copy;
+use super::owned_files::OwnedFiles;
+use super::patch::Patch;
+use super::purge::Purge;
 use super::search_path::PathChange;
-use super::{SetupLock, auto};
 use crate::config::{self, Layer};
-use crate::env::Dirs;
-use crate::host::claude::plugin;
+use crate::env::Env;
+use crate::fs::atomic::{self, Access};
+use crate::host::wants::Marker;
 use crate::platform;
-use crate::settings::atomic::{self, Access};
 
-pub enum Step {
-    PlaceBinary(Placement),
+pub enum Action {
+    PlaceBinary(Copy),
     SetConfig(Vec<(&'static str, Option<Value>)>),
-    Settings(Box<Edit>),
-    Plugin(Folder),
-    /// Stops (`true`) or restarts the marketplace plugin.
-    Silence(bool),
-    /// Keeps the marketplace plugin from setting up a status line that the user has declined.
-    SkipAutoSetup,
+    Patch(Box<Patch>),
+    Files(Box<OwnedFiles>),
+    Marker(Marker),
     AddToPath(PathChange),
     RemoveFromPath(PathChange),
-    /// Deletes ctx's own files and folders.
-    Purge(Vec<PathBuf>),
+    Purge(Purge),
     RemoveBinary(PathBuf),
+}
+
+impl Action {
+    pub fn is_needed(&self) -> bool {
+        match self {
+            Self::SetConfig(changes) => !changes.is_empty(),
+            Self::Patch(patch) => patch.is_needed(),
+            Self::Files(files) => files.is_needed(),
+            Self::Marker(marker) => marker.path.exists() != marker.is_set,
+            Self::AddToPath(change) => change.is_needed(),
+            Self::Purge(purge) => purge.is_needed(),
+            Self::PlaceBinary(_) | Self::RemoveFromPath(_) | Self::RemoveBinary(_) => true,
+        }
+    }
+
+    pub fn describe(&self, env: &Env) -> String {
+        match self {
+            Self::PlaceBinary(copy) => copy.describe(env),
+            Self::SetConfig(changes) => {
+                let shown = |(key, value): &(&str, Option<Value>)| {
+                    format!("{key} = {}", value.as_ref().unwrap_or(&Value::Null))
+                };
+                format!(
+                    "Set {} in {}",
+                    changes.iter().map(shown).collect::<Vec<_>>().join(", "),
+                    env.show(&Layer::user(env).path)
+                )
+            }
+            Self::Patch(patch) => patch.describe(env),
+            Self::Files(files) => files.describe(env),
+            Self::Marker(marker) => marker.effect.to_owned(),
+            Self::AddToPath(change) => format!("Put ctx on PATH: {}", change.describe(env)),
+            Self::RemoveFromPath(change) => format!("Undo the change to PATH ({})", change.describe(env)),
+            Self::Purge(purge) => purge.describe(env),
+            Self::RemoveBinary(path) => format!("Delete {}", env.show(path)),
+        }
+    }
+
+    fn apply(&self, env: &Env) -> Result<()> {
+        match self {
+            Self::PlaceBinary(copy) => copy.apply(),
+            Self::SetConfig(changes) => config::edit::save(env, &Layer::user(env), changes),
+            Self::Patch(patch) => patch.apply(env),
+            Self::Files(files) => files.apply(),
+            Self::Marker(Marker { path, text, is_set: true, .. }) => atomic::write(path, text.as_bytes(), Access::Keep),
+            Self::Marker(Marker { path, .. }) => atomic::remove(path),
+            Self::AddToPath(change) => change.apply(env),
+            Self::RemoveFromPath(change) => change.revert(),
+            Self::Purge(_) => Purge::apply(env),
+            Self::RemoveBinary(path) => {
+                platform::remove_program(path).with_context(|| format!("could not remove {}", path.display()))?;
+                Purge::remove_empty_folders(env);
+                Ok(())
+            }
+        }
+    }
+
+    /// Deleting ctx itself would strand whatever an earlier action failed to remove.
+    fn needs_all_before(&self) -> bool {
+        matches!(self, Self::RemoveFromPath(_) | Self::Purge(_) | Self::RemoveBinary(_))
+    }
 }
 
 #[derive(Default)]
 pub struct Plan {
-    pub steps: Vec<Step>,
+    pub actions: Vec<Action>,
+    /// Settings files that are as wanted already.
+    settled: Vec<Patch>,
     /// What the user should know, including what is left alone and why.
     pub remarks: Vec<String>,
-    /// Files that could not be planned for. The rest of an uninstall goes ahead without them.
+    /// Files that could not be planned for.
     pub refusals: Vec<anyhow::Error>,
 }
 
-impl Step {
-    pub fn is_needed(&self, dirs: &Dirs) -> bool {
-        match self {
-            Self::PlaceBinary(placement) => placement.source.is_some(),
-            Self::SetConfig(changes) => !changes.is_empty(),
-            Self::Settings(edit) => edit.is_needed() || crate::settings::file::HostLock::is_present(&edit.target.path),
-            Self::Plugin(folder) => folder.is_needed(),
-            Self::Silence(silence) => plugin::silencer(dirs).exists() != *silence,
-            Self::SkipAutoSetup => !auto::marker(dirs).exists(),
-            Self::AddToPath(change) => change.is_needed(),
-            Self::Purge(paths) => !paths.is_empty(),
-            Self::RemoveFromPath(_) | Self::RemoveBinary(_) => true,
-        }
-    }
-
-    pub fn describe(&self, dirs: &Dirs) -> String {
-        match self {
-            Self::PlaceBinary(placement) => format!("Copy ctx to {}", dirs.show(&placement.path)),
-            Self::SetConfig(changes) => {
-                let changes: Vec<_> = changes
-                    .iter()
-                    .map(|(key, value)| format!("{key} = {}", value.as_ref().unwrap_or(&Value::Null)))
-                    .collect();
-                format!("Set {} in {}", changes.join(", "), dirs.show(&Layer::user(dirs).path))
-            }
-            Self::Settings(edit) => {
-                let verb = match (&edit.before, &edit.after) {
-                    (before, after) if before == after => "Tidy up after an earlier run on",
-                    (None, _) => "Create",
-                    (_, None) => "Delete",
-                    _ => "Back up and edit",
-                };
-                format!("{verb} {}", dirs.show(&edit.target.path))
-            }
-            Self::Plugin(folder) if folder.is_removal() => {
-                format!("Remove ctx's plugin from {}", dirs.show(&folder.root))
-            }
-            Self::Plugin(folder) => {
-                format!("Write ctx's plugin (skills and exact figures) to {}", dirs.show(&folder.root))
-            }
-            Self::SkipAutoSetup => "Keep the marketplace plugin from adding a status line".to_owned(),
-            Self::Silence(true) => "Silence the marketplace plugin".to_owned(),
-            Self::Silence(false) => "Let the marketplace plugin run again".to_owned(),
-            Self::AddToPath(change) => format!("Put ctx on PATH: {}", change.describe(dirs)),
-            Self::RemoveFromPath(change) => format!("Undo the change to PATH ({})", change.describe(dirs)),
-            Self::Purge(paths) => {
-                format!("Delete {}", paths.iter().map(|path| dirs.show(path)).collect::<Vec<_>>().join(", "))
-            }
-            Self::RemoveBinary(path) => format!("Delete {}", dirs.show(path)),
-        }
-    }
-
-    fn apply(&self, dirs: &Dirs) -> Result<()> {
-        match self {
-            Self::PlaceBinary(placement) => placement.apply(),
-            Self::SetConfig(changes) => config::edit::save(dirs, &Layer::user(dirs), changes),
-            Self::Settings(edit) => edit.apply(dirs),
-            Self::Plugin(folder) => folder.apply(),
-            Self::Silence(true) => {
-                atomic::write(&plugin::silencer(dirs), b"`ctx install` removes this file.\n", Access::Keep)
-            }
-            Self::Silence(false) => atomic::remove(&plugin::silencer(dirs)),
-            Self::SkipAutoSetup => atomic::write(&auto::marker(dirs), b"", Access::Keep),
-            Self::AddToPath(change) => change.apply(dirs),
-            Self::RemoveFromPath(change) => change.revert(),
-            Self::Purge(paths) => paths.iter().try_for_each(|path| purge(path)),
-            Self::RemoveBinary(path) => platform::remove_program(path)
-                .or_else(ignore_missing)
-                .with_context(|| format!("could not remove {}", path.display())),
-        }
-    }
-}
-
-fn purge(path: &Path) -> Result<()> {
-    if !path.is_dir() {
-        return atomic::remove(path);
-    }
-    crate::env::own_files(path).try_for_each(|file| atomic::remove(&file.path()))?;
-    // Fails, as it should, if anything else is in there.
-    let _ = fs::remove_dir(path);
-    Ok(())
-}
-
-fn ignore_missing(error: std::io::Error) -> std::io::Result<()> {
-    if error.kind() == ErrorKind::NotFound { Ok(()) } else { Err(error) }
+/// What a run could not do.
+#[derive(Default)]
+pub struct Unfinished<'p> {
+    pub errors: Vec<anyhow::Error>,
+    pub actions: Vec<&'p Action>,
 }
 
 impl Plan {
-    pub fn add(&mut self, step: Step, dirs: &Dirs) {
-        if step.is_needed(dirs) {
-            self.steps.push(step);
+    pub fn add(&mut self, action: Action) {
+        let obstacle = match &action {
+            Action::PlaceBinary(copy) => copy.obstacle(),
+            Action::Patch(patch) => patch.obstacle(),
+            Action::Files(files) => files.obstacle(),
+            _ => None,
+        };
+        match (obstacle, action) {
+            (Some(obstacle), _) => self.refusals.push(obstacle),
+            (None, action) if action.is_needed() => self.actions.push(action),
+            (None, Action::Patch(patch)) => self.settled.push(*patch),
+            (None, _) => {}
         }
     }
 
-    pub fn edits(&self) -> impl Iterator<Item = &Edit> {
-        self.steps.iter().filter_map(|step| if let Step::Settings(edit) = step { Some(&**edit) } else { None })
+    /// The plan, unless part of it was refused.
+    pub fn whole(mut self) -> Result<Self> {
+        if self.refusals.is_empty() { Ok(self) } else { Err(self.refusals.remove(0)) }
     }
 
-    /// Stops at the first failure, so nothing is deleted that an earlier step still needs.
-    pub fn apply(&self, dirs: &Dirs, _lock: &SetupLock) -> Result<()> {
-        self.steps.iter().try_for_each(|step| step.apply(dirs))?;
-        if self.steps.iter().any(|step| matches!(step, Step::Purge(_))) {
-            let _ = fs::remove_file(dirs.data.join(SetupLock::FILE));
-            // Only if empty: CTX_HOME may be a folder that holds other things.
-            for folder in [&dirs.data.join("bin"), &dirs.state, &dirs.config, &dirs.data] {
-                let _ = fs::remove_dir(folder);
+    /// Every settings file that the plan is about, also those that need no change.
+    pub fn patches(&self) -> impl Iterator<Item = &Patch> {
+        let changed = self
+            .actions
+            .iter()
+            .filter_map(|action| if let Action::Patch(patch) = action { Some(&**patch) } else { None });
+        changed.chain(&self.settled)
+    }
+
+    /// Whether it puts an older ctx in the place of a newer one.
+    pub fn is_downgrade(&self) -> bool {
+        self.actions.iter().any(|action| matches!(action, Action::PlaceBinary(copy) if copy.newer.is_some()))
+    }
+
+    /// Stops at the first failure: each action of an install builds on those before it.
+    pub fn apply(&self, env: &Env, _lock: &SetupLock) -> Result<()> {
+        self.actions.iter().try_for_each(|action| action.apply(env))
+    }
+
+    /// Goes on after a failure, with everything that does not depend on it.
+    pub fn apply_what_it_can(&self, env: &Env, _lock: &SetupLock) -> Unfinished<'_> {
+        let mut unfinished = Unfinished::default();
+        for action in &self.actions {
+            if action.needs_all_before() && !unfinished.errors.is_empty() {
+                unfinished.actions.push(action);
+            } else if let Err(error) = action.apply(env) {
+                unfinished.errors.push(error);
+                unfinished.actions.push(action);
             }
         }
-        Ok(())
+        unfinished
     }
 }

@@ -1,73 +1,150 @@
-//! What ctx did to one settings file, saved before it does it.
+//! The record of what ctx owns: one receipt for each settings file that it patched and each set of files that it wrote.
 
-use std::collections::BTreeSet;
-use std::fs;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::Target;
-use crate::env::Dirs;
-use crate::host::{self, Scope};
-use crate::settings::atomic;
+use super::stored;
+use crate::env::Env;
+use crate::fs::{atomic, digest, has_extension, key_of, list, resolve, settings};
+use crate::host::{Scope, Site};
+use crate::platform;
 
+const PATCH: &str = "json";
+const FILES: &str = "files";
+
+pub(super) fn folder(env: &Env) -> PathBuf {
+    env.data.join("receipts")
+}
+
+fn file(site: &Site, extension: &str, env: &Env) -> PathBuf {
+    folder(env).join(key_of(&site.path)).with_extension(extension)
+}
+
+/// What ctx did to one settings file.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Receipt {
-    pub host: String,
-    pub scope: Scope,
-    pub path: PathBuf,
+    #[serde(flatten)]
+    pub site: Site,
     /// The file without ctx, with the user's edits up to the last install. `None` if ctx created it.
     pub original: Option<String>,
-    /// Digests of the texts that differ from `original` by ctx's changes alone.
+    /// Digests of the texts that differ from `original` by ctx's changes alone. The last is the newest.
     pub written: Vec<String>,
     pub has_line: bool,
     /// The command that ctx's status line was given to keep.
     pub chained: Option<String>,
-    pub claims: BTreeSet<Claim>,
+    pub claims: BTreeSet<String>,
     pub created_folder: bool,
-}
-
-/// A setting of the host's own that ctx has changed, and will put back.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Claim {
-    TokenReminder,
-    OutputStyle,
-    NotesPermission,
-}
-
-pub(super) fn folder(dirs: &Dirs) -> PathBuf {
-    dirs.data.join("receipts")
-}
-
-fn file(dirs: &Dirs, settings: &Path) -> PathBuf {
-    folder(dirs).join(format!("{}.json", super::key_of(settings)))
+    /// Identifies the file's folder after it has been renamed.
+    #[serde(default)]
+    pub folder_id: Option<String>,
+    /// Where it was loaded from. After a rename that is under the old path's name.
+    #[serde(skip)]
+    pub stored_at: Option<PathBuf>,
 }
 
 impl Receipt {
-    /// A receipt that cannot be read counts as none: the entries say enough to be removed without one.
-    pub fn find(dirs: &Dirs, settings: &Path) -> Option<Self> {
-        super::load(&file(dirs, settings)).ok()?
+    pub fn save(&self, env: &Env) -> Result<()> {
+        let path = file(&self.site, PATCH, env);
+        stored::store(&path, self)?;
+        self.stored_at.iter().filter(|old| **old != path).try_for_each(|old| atomic::remove(old))
     }
 
-    pub fn all(dirs: &Dirs) -> Vec<Self> {
-        let files = fs::read_dir(folder(dirs)).into_iter().flatten().flatten().map(|entry| entry.path());
-        let files = files.filter(|path| path.extension().is_some_and(|extension| extension == "json"));
-        let mut receipts: Vec<Self> = files.filter_map(|path| super::load(&path).ok()?).collect();
-        receipts.sort_by(|a, b| a.path.cmp(&b.path));
+    pub fn discard(&self) -> Result<()> {
+        self.stored_at.iter().try_for_each(|path| atomic::remove(path))
+    }
+}
+
+/// Which files ctx wrote below one folder.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct FilesReceipt {
+    /// Each file's digests: the present one, and during a change the one before.
+    pub files: BTreeMap<String, Vec<String>>,
+    pub created_parent: bool,
+    /// The folder was there before ctx.
+    #[serde(default)]
+    pub had_folder: bool,
+    /// Absent in a receipt that lies in the folder itself, which may travel or be shared by two accounts.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub site: Option<Site>,
+}
+
+impl FilesReceipt {
+    pub fn path(site: &Site, env: &Env) -> PathBuf {
+        file(site, FILES, env)
+    }
+}
+
+/// Whether a file in the folder of receipts is one.
+pub(super) fn is_own(path: &Path) -> bool {
+    matches!(stored::load::<Receipt>(path), Ok(Some(_))) || matches!(stored::load::<FilesReceipt>(path), Ok(Some(_)))
+}
+
+/// Every receipt in ctx's folder. One that cannot be read counts as none: entries say enough to be removed without.
+pub struct Receipts {
+    /// By the real path of the settings file, which two accounts may share through a link.
+    patches: BTreeMap<PathBuf, Receipt>,
+    sites_with_files: Vec<Site>,
+}
+
+impl Receipts {
+    /// `here` are files that a moved project's receipt may turn out to belong to.
+    pub fn load(env: &Env, here: &[Site]) -> Self {
+        let mut receipts = Self { patches: BTreeMap::new(), sites_with_files: Vec::new() };
+        for path in list(&folder(env)).collect::<BTreeSet<_>>() {
+            if has_extension(&path, FILES) {
+                let receipt: Option<FilesReceipt> = stored::load(&path).ok().flatten();
+                receipts.sites_with_files.extend(receipt.and_then(|receipt| receipt.site));
+            } else if let (true, Ok(Some(receipt))) = (has_extension(&path, PATCH), stored::load::<Receipt>(&path)) {
+                receipts.patches.insert(resolve(&receipt.site.path), Receipt { stored_at: Some(path), ..receipt });
+            }
+        }
+        receipts.follow_moves(here);
         receipts
     }
 
-    pub fn target(&self) -> Option<Target> {
-        Some(Target { host: host::named(&self.host)?, scope: self.scope, path: self.path.clone() })
+    pub fn of(&self, settings: &Path) -> Option<&Receipt> {
+        self.patches.get(&resolve(settings))
     }
 
-    pub fn save(&self, dirs: &Dirs) -> Result<()> {
-        super::store(&file(dirs, &self.path), self)
+    pub fn sites(&self) -> impl Iterator<Item = &Site> {
+        self.patches.values().map(|receipt| &receipt.site).chain(&self.sites_with_files)
     }
 
-    pub fn discard(dirs: &Dirs, settings: &Path) -> Result<()> {
-        atomic::remove(&file(dirs, settings))
+    /// Gives each receipt whose file is gone to the file that it has become, if that is here or a rename away.
+    fn follow_moves(&mut self, here: &[Site]) {
+        let mut lost: Vec<_> = self.patches.keys().filter(|path| !path.exists()).cloned().collect();
+        let gaps: BTreeSet<_> = lost.iter().filter_map(|path| split_at_gap(path)).collect();
+        let renamed =
+            gaps.iter().flat_map(|(above, below)| list(above).map(move |sibling| (sibling.join(below), false)));
+        let places: Vec<_> = here.iter().map(|site| (site.path.clone(), true)).chain(renamed).collect();
+        for (place, is_here) in places {
+            let is_free = !lost.is_empty() && self.of(&place).is_none();
+            let Some(bytes) = is_free.then(|| settings::read_bytes(&place).ok()?).flatten() else { continue };
+            let (id, digest) = (platform::folder_id(&place.with_file_name("")), digest(bytes));
+            let is_same_folder = |receipt: &Receipt| id.is_some() && receipt.folder_id == id;
+            // Another clone has the same committed text, so elsewhere the text proves little.
+            let is_same_text = |receipt: &Receipt| {
+                receipt.written.last() == Some(&digest)
+                    && (is_here || (receipt.folder_id.is_none() && receipt.site.scope == Scope::Local))
+            };
+            let find = |fits: &dyn Fn(&Receipt) -> bool| {
+                lost.iter().position(|old| old.file_name() == place.file_name() && fits(&self.patches[old]))
+            };
+            if let Some(index) = find(&is_same_folder).or_else(|| find(&is_same_text))
+                && let Some(mut receipt) = self.patches.remove(&lost.swap_remove(index))
+            {
+                receipt.site.path.clone_from(&place);
+                self.patches.insert(resolve(&place), receipt);
+            }
+        }
     }
+}
+
+/// What lies above the first missing folder of `path`, and what lay below it.
+fn split_at_gap(path: &Path) -> Option<(PathBuf, PathBuf)> {
+    let missing = path.parent()?.ancestors().take_while(|folder| !folder.exists()).last()?;
+    Some((missing.parent()?.to_owned(), path.strip_prefix(missing).ok()?.to_owned()))
 }

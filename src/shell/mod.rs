@@ -6,7 +6,7 @@ mod words;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::env;
+use crate::env::Env;
 
 pub use forms::{Form, StatusLine, Verb, calls_ctx, is_ctx_hook};
 pub use words::{Word, files_run, redact, words};
@@ -28,8 +28,8 @@ impl Shell {
     }
 
     /// `program` in double quotes, relative to `$HOME` if it can be, so that the entry suits other machines.
-    pub fn program(self, program: &Path, home: &Path) -> String {
-        let relative = program.strip_prefix(home).ok().filter(|_| self.has_home(home));
+    pub fn program(self, program: &Path, env: &Env) -> String {
+        let relative = program.strip_prefix(&env.home).ok().filter(|_| self.has_home(env));
         let (prefix, path) = relative.map_or(("", program), |rest| ("$HOME/", rest));
         let path = path.to_string_lossy();
         let path = if cfg!(windows) { path.replace('\\', "/") } else { path.into_owned() };
@@ -42,23 +42,20 @@ impl Shell {
         format!("\"{prefix}{escaped}\"")
     }
 
-    /// Whether this shell's `$HOME` is `home`. Git Bash prefers HOME, then a company's home drive, to the profile.
-    fn has_home(self, home: &Path) -> bool {
+    /// Whether this shell's `$HOME` is the user's. Git Bash prefers HOME, then a company's home drive, to the profile.
+    fn has_home(self, env: &Env) -> bool {
         if !cfg!(windows) || self == Self::PowerShell {
             return true;
         }
-        let drive = || Some(env::var("HOMEDRIVE")? + &env::var("HOMEPATH")?);
-        env::var("HOME").or_else(drive).is_none_or(|its_home| Path::new(&its_home) == home)
+        let drive = || Some(Path::new(env.var("HOMEDRIVE")?).join(env.var("HOMEPATH")?));
+        env.var("HOME").map(PathBuf::from).or_else(drive).is_none_or(|its_home| its_home == env.home)
     }
 
     /// A process that runs `script` as a host would.
-    pub fn command(self, script: &str) -> Command {
+    pub fn command(self, script: &str, env: &Env) -> Command {
         let (program, flags): (_, &[&str]) = match self {
-            Self::Posix if cfg!(windows) => (git_bash().unwrap_or_else(|| "bash".into()), &["-c"]),
             Self::Posix => ("/bin/sh".into(), &["-c"]),
-            Self::PowerShell => {
-                (env::which("pwsh").unwrap_or_else(|| "powershell".into()), &["-NoProfile", "-Command"])
-            }
+            Self::PowerShell => (env.which("pwsh").unwrap_or_else(|| "powershell".into()), &["-NoProfile", "-Command"]),
         };
         let mut command = Command::new(program);
         command.args(flags).arg(script);
@@ -71,26 +68,16 @@ fn double(text: &str, marks: &[char]) -> String {
 }
 
 /// The file that `word` names, if it exists. The outer `None` means that only the shell can tell.
-pub fn locate(word: &str, home: &Path) -> Option<Option<PathBuf>> {
+pub fn locate(word: &str, env: &Env) -> Option<Option<PathBuf>> {
     let in_home = ["~/", "$HOME/", "${HOME}/"].into_iter().find_map(|prefix| word.strip_prefix(prefix));
     if in_home.unwrap_or(word).contains(['$', '`', '*', '%']) {
         return None;
     }
-    let path = in_home.map_or_else(|| PathBuf::from(word), |rest| home.join(rest));
+    let path = in_home.map_or_else(|| PathBuf::from(word), |rest| env.home.join(rest));
     match (path.is_absolute(), word.contains(['/', '\\'])) {
         (true, _) => Some(path.is_file().then_some(path)),
-        (false, false) => Some(env::which(word)),
+        (false, false) => Some(env.which(word)),
         // Relative to whichever project is open, unless it names a drive of another system.
         (false, true) => word.contains(':').then_some(None),
     }
-}
-
-/// Git for Windows' bash, found as Claude Code finds it.
-pub fn git_bash() -> Option<PathBuf> {
-    let beside_git = || Some(env::which("git")?.parent()?.parent()?.join("bin/bash.exe"));
-    let standard = || Some(env::path_var("ProgramFiles")?.join("Git/bin/bash.exe"));
-    [env::path_var("CLAUDE_CODE_GIT_BASH_PATH"), beside_git(), standard()]
-        .into_iter()
-        .flatten()
-        .find(|bash| bash.is_file())
 }

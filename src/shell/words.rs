@@ -23,6 +23,14 @@ impl Word {
         name.strip_suffix(".exe").unwrap_or(name)
     }
 
+    /// Whether `mark` is in it as whole parts of a path or name: one tool's folder name may contain another's.
+    pub fn has_mark(&self, mark: &str) -> bool {
+        let text = self.text.replace('\\', "/");
+        let is_edge = |c: Option<char>| c.is_none_or(|c| !c.is_alphanumeric() && !"-_".contains(c));
+        text.match_indices(mark)
+            .any(|(at, _)| is_edge(text[..at].chars().next_back()) && is_edge(text[at + mark.len()..].chars().next()))
+    }
+
     fn is_assignment(&self) -> bool {
         self.text
             .split_once('=')

@@ -7,12 +7,9 @@ use std::path::{Path, PathBuf};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::{Slot, read};
+use super::{LockedFile, read};
 use crate::budget::id::fingerprint;
-use crate::budget::providers::Quota;
-use crate::env::Dirs;
-use crate::host::Host;
-use crate::host::claude::Claude;
+use crate::env::Env;
 
 pub struct Cache<T> {
     path: PathBuf,
@@ -29,14 +26,8 @@ struct Entry<T> {
     value: Option<T>,
 }
 
-/// Models' own weekly limits, shared by all conversations of one account.
-pub fn weekly_limits(dirs: &Dirs) -> Cache<Vec<Quota>> {
-    Cache::new(dirs, "weekly", &Claude.folder(dirs), 30 * 60_000)
-}
-
-/// Whether a repository has uncommitted changes.
-pub fn git_changes(dirs: &Dirs, repository: &Path) -> Cache<bool> {
-    Cache::new(dirs, "git", repository, 10 * 60_000)
+pub fn folder(env: &Env) -> PathBuf {
+    env.state.join("caches")
 }
 
 impl<T> Entry<T> {
@@ -47,9 +38,10 @@ impl<T> Entry<T> {
 }
 
 impl<T: Serialize + DeserializeOwned> Cache<T> {
-    fn new(dirs: &Dirs, kind: &str, subject: &Path, show_for_ms: u64) -> Self {
+    /// One cache for each `kind` and `subject`. A value older than `show_for_ms` is not given out.
+    pub fn new(env: &Env, kind: &str, subject: &Path, show_for_ms: u64) -> Self {
         let name = format!("{kind}-{:016x}.json", fingerprint(subject.as_os_str().as_encoded_bytes()));
-        Self { path: super::caches(dirs).join(name), show_for_ms, value: PhantomData }
+        Self { path: folder(env).join(name), show_for_ms, value: PhantomData }
     }
 
     /// The last good value while it is recent, and whether a refresh is due.
@@ -61,7 +53,7 @@ impl<T: Serialize + DeserializeOwned> Cache<T> {
 
     /// Whether the caller is the one to refresh. The attempt is recorded first, so a failure waits out the pause too.
     pub fn claim(&self, now_ms: u64, pause_ms: u64) -> io::Result<bool> {
-        let slot = Slot::lock(&self.path)?;
+        let slot = LockedFile::lock(&self.path)?;
         let entry = slot.value().unwrap_or(Entry::<T> { tried_at_ms: 0, pause_ms: 0, fetched_at_ms: 0, value: None });
         if !entry.is_due(now_ms) {
             return Ok(false);
@@ -70,7 +62,7 @@ impl<T: Serialize + DeserializeOwned> Cache<T> {
     }
 
     pub fn save(&self, value: T, now_ms: u64, pause_ms: u64) -> io::Result<()> {
-        Slot::lock(&self.path)?.save(&Entry {
+        LockedFile::lock(&self.path)?.save(&Entry {
             tried_at_ms: now_ms,
             pause_ms,
             fetched_at_ms: now_ms,

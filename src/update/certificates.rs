@@ -4,20 +4,22 @@
 
 use ureq::tls::Certificate;
 
-pub fn trusted() -> Vec<Certificate<'static>> {
+use crate::env::Env;
+
+pub fn trusted(env: &Env) -> Vec<Certificate<'static>> {
     let bundled = webpki_root_certs::TLS_SERVER_ROOT_CERTS.iter().map(|root| Certificate::from_der(root));
-    bundled.chain(of_the_system()).collect()
+    bundled.chain(of_the_system(env)).collect()
 }
 
 /// `SSL_CERT_FILE` and `SSL_CERT_DIR` take the place of the system's store.
 #[cfg(not(target_os = "macos"))]
-fn of_the_system() -> Vec<Certificate<'static>> {
+fn of_the_system(_env: &Env) -> Vec<Certificate<'static>> {
     rustls_native_certs::load_native_certs().certs.iter().map(|root| Certificate::from_der(root).to_owned()).collect()
 }
 
 /// Asks the `security` program: linking its framework would slow every hook.
 #[cfg(target_os = "macos")]
-fn of_the_system() -> Vec<Certificate<'static>> {
+fn of_the_system(env: &Env) -> Vec<Certificate<'static>> {
     use std::process::Command;
 
     use ureq::tls::{PemItem, parse_pem};
@@ -26,7 +28,7 @@ fn of_the_system() -> Vec<Certificate<'static>> {
         let items = parse_pem(pem).map_while(Result::ok);
         items.filter_map(|item| if let PemItem::Certificate(root) = item { Some(root) } else { None }).collect()
     };
-    if let Some(file) = crate::env::path_var("SSL_CERT_FILE") {
+    if let Some(file) = env.path_var("SSL_CERT_FILE") {
         return parse(&std::fs::read(file).unwrap_or_default());
     }
     let security = || Command::new("/usr/bin/security");

@@ -5,13 +5,17 @@ use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
-use ureq::config::AutoHeaderValue;
+use anyhow::{Context, Result, anyhow, ensure};
+use ureq::config::{AutoHeaderValue, Config};
 use ureq::http::{Response, Uri};
 use ureq::tls::{RootCerts, TlsConfig};
-use ureq::{Agent, Body};
+use ureq::unversioned::resolver::{DefaultResolver, ResolvedSocketAddrs, Resolver};
+use ureq::unversioned::transport::{DefaultConnector, NextTimeout};
+use ureq::{Agent, Body, Error};
 
-const MAX_REDIRECTS: usize = 8;
+use crate::env::Env;
+
+const MAX_REDIRECTS: u32 = 8;
 const MAX_SILENCE: Duration = Duration::from_secs(20);
 const MAX_DURATION: Duration = Duration::from_secs(15 * 60);
 
@@ -37,35 +41,47 @@ pub fn shown(url: &str) -> String {
     }
 }
 
-fn silence() -> Duration {
-    let for_tests = crate::env::var("CTX_TEST_SILENCE_MS").filter(|_| cfg!(debug_assertions));
-    for_tests.and_then(|ms| ms.parse().ok()).map_or(MAX_SILENCE, Duration::from_millis)
+/// Is asked for each address that a redirect leads to, and so keeps plain HTTP on this machine.
+#[derive(Debug)]
+struct ProtectedOnly;
+
+impl Resolver for ProtectedOnly {
+    fn resolve(&self, url: &Uri, config: &Config, timeout: NextTimeout) -> Result<ResolvedSocketAddrs, Error> {
+        // With `https_only` an address has been checked already, or is the proxy's.
+        if !config.https_only() && !is_protected(&url.to_string()) {
+            return Err(Error::RequireHttpsOnly(url.to_string()));
+        }
+        DefaultResolver::default().resolve(url, config, timeout)
+    }
 }
 
 pub struct Client(Agent);
 
 impl Client {
-    pub fn new() -> Self {
+    pub fn new(env: &Env) -> Self {
+        let for_tests = env.var("CTX_TEST_SILENCE_MS").filter(|_| cfg!(debug_assertions));
+        let silence = for_tests.and_then(|ms| ms.parse().ok()).map_or(MAX_SILENCE, Duration::from_millis);
         #[expect(deprecated, reason = "the other provider slows every start of the binary")]
         let provider = Arc::new(rustls::crypto::ring::default_provider());
-        let roots = RootCerts::new_with_certs(&super::certificates::trusted());
+        let roots = RootCerts::new_with_certs(&super::certificates::trusted(env));
         let config = Agent::config_builder()
             .tls_config(TlsConfig::builder().unversioned_rustls_crypto_provider(provider).root_certs(roots).build())
             .user_agent(concat!("ctx/", env!("CARGO_PKG_VERSION")))
             .accept_encoding(AutoHeaderValue::None)
-            .max_redirects(0)
+            .https_only(true)
+            .max_redirects(MAX_REDIRECTS)
             .max_idle_connections(0)
-            .timeout_resolve(Some(silence()))
-            .timeout_connect(Some(silence()))
-            .timeout_per_read(Some(silence()))
+            .timeout_resolve(Some(silence))
+            .timeout_connect(Some(silence))
+            .timeout_per_read(Some(silence))
             .timeout_global(Some(MAX_DURATION));
-        Self(config.build().new_agent())
+        Self(Agent::with_parts(config.build(), DefaultConnector::default(), ProtectedOnly))
     }
 
     /// At most `limit` bytes. `progress` is told how many have arrived, and of how many.
     pub fn get(&self, url: &str, limit: u64, mut progress: impl FnMut(u64, Option<u64>)) -> Result<Vec<u8>> {
         let mut download = || {
-            let body = self.follow(url)?.into_body();
+            let body = self.ask(url)?.into_body();
             let (total, mut reader) = (body.content_length(), body.into_reader());
             let mut bytes = Vec::new();
             while reader.by_ref().take(1 << 16).read_to_end(&mut bytes)? > 0 {
@@ -78,38 +94,17 @@ impl Client {
         download().with_context(|| format!("could not download {}", shown(url)))
     }
 
-    /// Redirects are followed here, so that each one is checked before it is asked for.
-    fn follow(&self, url: &str) -> Result<Response<Body>> {
-        let (mut url, mut was_https) = (url.to_owned(), false);
-        for _ in 0..=MAX_REDIRECTS {
-            let parsed: Uri = url.parse().context("that is not a valid address")?;
-            ensure!(is_protected(&url) && (is_https(&parsed) || !was_https), "{} is not HTTPS", shown(&url));
-            was_https = is_https(&parsed);
-            let request = self.0.get(&parsed);
-            // A proxy would take plain HTTP off this machine.
-            let response = if was_https { request.call() } else { request.config().proxy(None).build().call() }?;
-            if !response.status().is_redirection() {
-                return Ok(response);
-            }
-            let location = response.headers().get("location").context("a redirect names no address")?;
-            url = resolve(&parsed, location.to_str()?);
-        }
-        bail!("it is redirected more than {MAX_REDIRECTS} times")
-    }
-}
-
-fn resolve(base: &Uri, location: &str) -> String {
-    let scheme = base.scheme_str().unwrap_or_default();
-    let authority = base.authority().map(ToString::to_string).unwrap_or_default();
-    if location.split('/').next().is_some_and(|first| first.ends_with(':')) {
-        location.to_owned()
-    } else if location.starts_with("//") {
-        format!("{scheme}:{location}")
-    } else if location.starts_with('/') {
-        format!("{scheme}://{authority}{location}")
-    } else {
-        let folder = base.path().rsplit_once('/').map_or("", |(folder, _)| folder);
-        format!("{scheme}://{authority}{folder}/{location}")
+    fn ask(&self, url: &str) -> Result<Response<Body>> {
+        let url: Uri = url.parse().context("that is not a valid address")?;
+        let request = self.0.get(&url);
+        // A proxy would take plain HTTP off this machine.
+        let response =
+            if is_https(&url) { request.call() } else { request.config().https_only(false).proxy(None).build().call() };
+        response.map_err(|error| match error {
+            Error::RequireHttpsOnly(url) => anyhow!("{} is not HTTPS", shown(&url)),
+            Error::TooManyRedirects => anyhow!("it is redirected more than {MAX_REDIRECTS} times"),
+            other => other.into(),
+        })
     }
 }
 
@@ -132,15 +127,6 @@ mod tests {
         ] {
             assert!(!is_protected(url), "{url}");
         }
-    }
-
-    #[test]
-    fn a_redirect_may_be_relative() {
-        let base = "https://a.invalid:8/b/c?d".parse().unwrap();
-        assert_eq!(resolve(&base, "e"), "https://a.invalid:8/b/e");
-        assert_eq!(resolve(&base, "/e?from=http://f"), "https://a.invalid:8/e?from=http://f");
-        assert_eq!(resolve(&base, "//e.invalid/f"), "https://e.invalid/f");
-        assert_eq!(resolve(&base, "http://e.invalid/"), "http://e.invalid/");
     }
 
     #[test]

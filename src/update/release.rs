@@ -11,7 +11,7 @@ use self_update::{Checksum, Extract, ReleaseAsset, VerifyingKey};
 use sha2::{Digest, Sha256};
 
 use super::http::{self, Client};
-use crate::env::{self, BINARY_NAME};
+use crate::env::{self, BINARY_NAME, Env};
 use crate::error::hinted;
 
 const MAX_LIST_BYTES: u64 = 4 << 20;
@@ -35,21 +35,21 @@ pub struct Archive {
 }
 
 impl Source {
-    pub fn find() -> Result<Self> {
-        let address = env::var("CTX_RELEASE_URL").or_else(|| super::built_in_address().map(str::to_owned));
+    pub fn find(env: &Env) -> Result<Self> {
+        let address = env.var("CTX_RELEASE_URL").or(env::built_in_address());
         let address = address.ok_or_else(|| {
             hinted(
                 "this build of ctx has no release address",
                 "get the newer source and run `cargo run --release -- install` in it, or set CTX_RELEASE_URL",
             )
         })?;
-        if !http::is_protected(&address) {
+        if !http::is_protected(address) {
             return Err(hinted(
-                format!("the release address {} is not HTTPS", http::shown(&address)),
+                format!("the release address {} is not HTTPS", http::shown(address)),
                 "set CTX_RELEASE_URL to an https:// address; http:// is for loopback only",
             ));
         }
-        Ok(Self { address: address.trim_end_matches('/').to_owned(), client: Client::new() })
+        Ok(Self { address: address.trim_end_matches('/').to_owned(), client: Client::new(env) })
     }
 
     fn list(&self, name: &str) -> Result<(String, String)> {

@@ -2,19 +2,16 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
+use std::process::Command;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 
 use super::release::Archive;
-use crate::env::{BINARY_NAME, Dirs};
+use crate::env::{BINARY_NAME, Env};
 use crate::error::hinted;
-use crate::settings::atomic::{self, Access};
+use crate::fs::atomic::{self, Access};
 use crate::setup::{SetupLock, binary};
-
-/// Generous, because a virus scanner may hold up a new program's first start.
-const TRIAL_PATIENCE: Duration = Duration::from_secs(30);
+use crate::{host, process};
 
 pub struct Swap {
     program: PathBuf,
@@ -25,10 +22,10 @@ pub struct Swap {
 }
 
 impl Swap {
-    pub fn begin(program: &Path, dirs: &Dirs) -> Result<Self> {
-        let (lock, folder) = (SetupLock::take(dirs)?, binary::previous(dirs));
+    pub fn begin(program: &Path, env: &Env) -> Result<Self> {
+        let (lock, folder) = (SetupLock::take(env)?, binary::previous(env));
         // Under the lock the name can be fixed, so this clears what a kill left.
-        let workshop = folder.join("incoming");
+        let workshop = folder.join("incoming").with_extension(atomic::TEMPORARY);
         let _ = fs::remove_dir_all(&workshop);
         fs::create_dir_all(&workshop).with_context(|| format!("could not create {}", workshop.display()))?;
         Ok(Self { program: program.to_owned(), previous: folder.join(BINARY_NAME), workshop, _lock: lock })
@@ -61,31 +58,14 @@ impl Swap {
 
     /// Runs `candidate` as a host and as a person would, and returns its version.
     fn try_out(&self, candidate: &Path) -> Result<String> {
-        self.run(candidate, &["hook", "claude"])?;
-        let said = self.run(candidate, &["--version"])?;
-        Ok(said.trim().strip_prefix("ctx ").context("it does not call itself ctx")?.to_owned())
-    }
-
-    fn run(&self, candidate: &Path, arguments: &[&str]) -> Result<String> {
-        // A file, unlike a pipe, cannot keep anyone waiting.
-        let output = self.workshop.join("output");
-        let mut child = Command::new(candidate)
-            .args(arguments)
-            .env("CTX_HOME", &self.workshop)
-            .stdin(Stdio::null())
-            .stdout(fs::File::create(&output)?)
-            .stderr(Stdio::null())
-            .spawn()?;
-        let started = Instant::now();
-        while started.elapsed() < TRIAL_PATIENCE {
-            if let Some(status) = child.try_wait()? {
-                ensure!(status.success(), "`ctx {}` failed ({status})", arguments.join(" "));
-                return Ok(String::from_utf8_lossy(&read(&output)?).into_owned());
-            }
-            std::thread::sleep(Duration::from_millis(5));
-        }
-        let _ = child.kill().and_then(|()| child.wait());
-        bail!("`ctx {}` did not finish", arguments.join(" "))
+        let (mut hook, host) = (Command::new(candidate), host::DEFAULT.profile().name);
+        let finished =
+            process::run_within(hook.args(["hook", host]).env("CTX_HOME", &self.workshop), "", binary::PATIENCE);
+        ensure!(
+            finished.with_context(|| format!("could not run `ctx hook {host}`"))?.is_success,
+            "`ctx hook {host}` failed"
+        );
+        binary::version_of(candidate)
     }
 }
 

@@ -40,4 +40,16 @@ fn version_1_opens_whole() {
     assert_eq!((home.read(SETTINGS), home.files(".claude").len()), (original, 1));
     home.ctx("uninstall --yes --purge").ok();
     assert_eq!(home.read(".profile"), "# mine\n");
+    assert!(!home.path("ctx").exists(), "{:#?}", home.files("ctx").keys());
+}
+
+#[test]
+fn version_1_is_refreshed_and_then_uninstalled_exactly() {
+    let home = stored("1");
+    let original = home.read("ctx/backups/000001.json");
+    home.ctx("install --refresh").ok();
+    assert!(home.path(".claude/skills/ctx/hooks/register.ts").exists());
+    assert_eq!(home.complaints(), [""; 0]);
+    home.ctx("uninstall --yes --purge").ok();
+    assert_eq!((home.read(SETTINGS), home.files(".claude").len(), home.path("ctx").exists()), (original, 1, false));
 }

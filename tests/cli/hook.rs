@@ -117,7 +117,7 @@ fn a_hook_that_cannot_get_the_lock_stays_silent() {
 
 #[test]
 fn the_log_is_bounded() {
-    let home = Home::new().with_file("ctx/state/errors.log", &"1 old\n".repeat(10_000));
+    let home = Home::new().with_file("ctx/state/errors.log", &"1798181839167 old\n".repeat(10_000));
     home.feed("hook claude", "{").is_silent();
     assert_eq!(home.read("ctx/state/errors.log").lines().count(), 1);
 }

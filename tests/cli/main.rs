@@ -27,6 +27,8 @@ mod install;
 #[cfg(unix)]
 mod interruptions;
 #[cfg(unix)]
+mod ownership;
+#[cfg(unix)]
 mod plugin;
 #[cfg(unix)]
 mod screens;

@@ -1,16 +1,16 @@
 //! Mutation fuzzing of the parsers that ctx wrote. `CTX_FUZZ_ROUNDS` lengthens the run.
 
-use crate::budget::tally::Tally;
-use crate::budget::template;
-use crate::host::claude::Claude;
-use crate::host::{self, Facts, Host};
-use crate::settings::{Document, decode};
-use crate::setup::entries::{Line, Patched, Wanted};
-use crate::setup::peers;
-use crate::shell::{self, Form, Shell, StatusLine};
 use proptest::test_runner::TestRunner;
 
 use super::{fixture, generators, seeded};
+use crate::budget::template;
+use crate::env::Env;
+use crate::host::claude::SHAPE;
+use crate::host::json_hooks::{self, Entries, Handler, Line, Patched};
+use crate::host::{self, Facts};
+use crate::jsonc::{Document, decode};
+use crate::report::Report;
+use crate::shell::{self, Form, Shell, StatusLine};
 
 /// Calls `check` with mutations of `samples`, and shrinks one that fails.
 fn fuzz(samples: &[String], check: impl Fn(&[u8])) {
@@ -40,21 +40,20 @@ fn any_settings_that_parse_can_be_edited_and_reverted() {
     fuzz(&samples, |bytes| {
         let Ok(original) = decode(bytes).and_then(Document::parse) else { return };
         assert_eq!(original.text().as_bytes(), bytes);
-        if !host::wiring::wrong_shapes(&original, Claude.profile()).is_empty()
-            || crate::setup::entries::has_line(&original)
-        {
+        if !json_hooks::wrong_shapes(&original, &SHAPE).is_empty() || json_hooks::has_line(&original) {
             return;
         }
-        let wanted = Wanted {
+        let wanted = Entries {
+            host: "claude",
             shell: Shell::Posix,
             program: "ctx".into(),
             hooks: Some(true),
             line: Some(Line::default()),
             claims: Vec::new(),
         };
-        let mut patched = Patched { original: original.clone(), ..Patched::unrecorded(original.clone()) };
-        patched.install(Claude.profile(), &wanted).unwrap();
-        assert!(crate::setup::entries::has_hooks(&patched.document));
+        let mut patched = Patched { original: original.clone(), ..Patched::unrecorded(&SHAPE, original.clone()) };
+        patched.install(&wanted).unwrap();
+        assert!(json_hooks::handlers(&patched.document).iter().any(|handler| handler.ctx_program().is_some()));
         patched.uninstall().unwrap();
         assert_eq!(patched.document.get(""), original.get(""));
     });
@@ -70,8 +69,9 @@ fn any_command_can_be_examined_chained_and_recovered() {
     ];
     fuzz(&samples, |bytes| {
         let command = String::from_utf8_lossy(bytes);
-        shell::is_ctx_hook(&command, host::wiring::HOOK);
-        assert!(peers::unwrap(&command).own.is_none_or(|own| own.len() <= command.len()));
+        Handler { event: "Stop", group: 0, index: 0, matcher: None, value: &serde_json::json!({"command": command}) }
+            .ctx_program();
+        assert!(SHAPE.unwrap(&command).own.is_none_or(|own| own.len() <= command.len()));
         assert!(!shell::redact(&command).contains(char::is_control));
         let expected = if let StatusLine::Ours { earlier, .. } = StatusLine::of(&command) {
             earlier
@@ -99,13 +99,13 @@ fn any_transcript_or_event_gives_a_finite_forecast() {
         let text = String::from_utf8_lossy(bytes);
         let _ = host::claude::tick::Frame::parse(&text, 0);
         for host in host::ALL {
-            let _ = host.event(&text);
-            let (mut tally, mut entries) = (Tally::default(), Vec::new());
+            let _ = host.event(&text, &Env::default());
+            let (mut report, mut entries) = (Report::default(), Vec::new());
             bytes
                 .split(|byte| *byte == b'\n')
                 .for_each(|line| host.read_line(line, false, &mut Facts::default(), &mut entries));
-            entries.into_iter().for_each(|entry| tally.apply(entry));
-            assert!(tally.steps.iter().all(|step| step.tokens > 0 && step.tokens_per_call.is_normal()));
+            entries.into_iter().for_each(|entry| report.apply(entry));
+            assert!(report.rows.iter().all(|step| step.tokens > 0 && step.tokens_per_call.is_normal()));
         }
     });
 }

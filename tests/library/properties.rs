@@ -1,39 +1,38 @@
 //! Seeded properties over generated settings files and shell commands.
 
-use crate::host::claude::Claude;
-use crate::host::{Host, Scope};
-use crate::settings::Document;
-use crate::setup::Target;
-use crate::setup::edit::Edit;
-use crate::setup::entries::{Line, Patched, Wanted};
-use crate::setup::receipt::{Claim, Receipt};
-use crate::shell::{Form, Shell, StatusLine};
 use proptest::prelude::*;
 use proptest::sample::select;
 
 use super::generators::{command, settings_file};
 use super::seeded;
+use crate::env::Env;
+use crate::host::claude::{Claude, SHAPE};
+use crate::host::json_hooks::{Entries, Line, Patched};
+use crate::host::{Scope, Site};
+use crate::jsonc::Document;
+use crate::setup::patch::Patch;
+use crate::setup::receipt::Receipt;
+use crate::shell::{Form, Shell, StatusLine};
 
-fn wanted() -> impl Strategy<Value = Wanted> {
+fn wanted() -> impl Strategy<Value = Entries> {
     (select(&[Shell::Posix, Shell::PowerShell][..]), any::<bool>(), any::<[bool; 3]>()).prop_map(
-        |(shell, replace, claimed)| Wanted {
+        |(shell, replace, claimed)| Entries {
+            host: "claude",
             shell,
             program: "\"$HOME/ctx\"".into(),
             hooks: Some(true),
             line: Some(Line { replace: Some(replace), ..Line::default() }),
-            claims: [Claim::TokenReminder, Claim::OutputStyle, Claim::NotesPermission]
-                .into_iter()
-                .zip(claimed)
-                .collect(),
+            claims: SHAPE.claims.iter().zip(claimed).collect(),
         },
     )
 }
 
-fn edit(wanted: Option<&Wanted>, text: &str, receipt: Option<Receipt>) -> (String, Option<Receipt>) {
-    let target = Target { host: &Claude, scope: Scope::User, path: "settings.json".into() };
-    let edit = Edit::between(&target, wanted.cloned(), Some(Document::parse(text).unwrap()), receipt)
-        .unwrap_or_else(|error| panic!("{error:#}\n{text}"));
-    (edit.after.unwrap(), edit.receipt)
+fn edit(wanted: Option<&Entries>, text: &str, receipt: Option<Receipt>) -> (String, Option<Receipt>) {
+    let site = Site { host: &Claude, scope: Scope::User, path: "settings.json".into() };
+    let patch =
+        Patch::between(&site, Some(Document::parse(text).unwrap()), wanted.cloned(), receipt.as_ref(), &Env::default())
+            .unwrap_or_else(|error| panic!("{error:#}\n{text}"));
+    (patch.after.unwrap().text(), patch.receipt)
 }
 
 proptest! {
@@ -53,8 +52,8 @@ proptest! {
         wanted in wanted(),
     ) {
         let original = Document::parse(&text).unwrap();
-        let mut patched = Patched { original: original.clone(), ..Patched::unrecorded(original.clone()) };
-        patched.install(Claude.profile(), &wanted).unwrap();
+        let mut patched = Patched { original: original.clone(), ..Patched::unrecorded(&SHAPE, original.clone()) };
+        patched.install(&wanted).unwrap();
         patched.uninstall().unwrap();
         let ink = |text: &str| text.replace(|c: char| c.is_whitespace() || c == ',', "");
         prop_assert_eq!((patched.document.get(""), ink(&patched.document.text())), (original.get(""), ink(&text)));

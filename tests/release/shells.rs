@@ -63,7 +63,7 @@ fn every_form_works(shell: Shell, program: &Path) {
     }
     let reply: serde_json::Value = serde_json::from_str(&output(HOOK, SESSION_START)).unwrap();
     assert!(reply["hookSpecificOutput"]["additionalContext"].is_string());
-    let absolute = shell.program(&home.program(), Path::new("/elsewhere"));
+    let absolute = format!("\"{}\"", home.program().display()).replace('\\', "/");
     for bar in
         [output(Form::Bar, TICK), output(Form::BarInsteadOf(earlier), TICK), output_with(&absolute, Form::Bar, TICK)]
     {

@@ -4,26 +4,28 @@ use std::path::Path;
 
 use serde_json::Value;
 
+use super::peers::NOTICE_PLUGINS;
 use super::settings::{self, Layers};
-use crate::env::Dirs;
-use crate::host::{Finding, wiring};
-use crate::settings::Document;
+use crate::env::Env;
+use crate::host::Finding;
+use crate::host::json_hooks::{self, monitors};
+use crate::jsonc::{Document, child};
 use crate::shell::StatusLine;
 
-pub fn inspect(file: &Path, document: &Document, dirs: &Dirs, project: &Path) -> Vec<Finding> {
+pub fn inspect(file: &Path, document: &Document, env: &Env, project: &Path) -> Vec<Finding> {
     let Some(value) = document.get("") else { return Vec::new() };
-    let shown = dirs.show(file);
+    let shown = env.show(file);
     let mut findings = Vec::new();
     let wrong = settings::wrong_types(value);
     if !wrong.is_empty() {
         let message = format!("Claude Code ignores all of {shown}: {}", wrong.join("; "));
         findings.push(Finding::problem("settings-ignored", message, "correct or remove those keys"));
     }
-    let layers = Layers::read(dirs, project).with(file, value);
+    let layers = Layers::read(env, project).with(file, value);
     if let Some((source, Value::Bool(true))) = layers.find("/disableAllHooks") {
         let message = format!(
             "ctx is installed but inactive: `disableAllHooks` in {} stops hooks and the status line",
-            dirs.show(source)
+            env.show(source)
         );
         findings.push(Finding::problem("hooks-disabled", message, "remove `disableAllHooks`, or set it to false"));
     }
@@ -36,11 +38,11 @@ pub fn inspect(file: &Path, document: &Document, dirs: &Dirs, project: &Path) ->
         ));
     }
     let has_ctx = |command: Option<&str>| command.is_some_and(|command| StatusLine::of(command) != StatusLine::Foreign);
-    if let Some((source, command)) = layers.find(wiring::STATUS_COMMAND)
-        && has_ctx(document.get_str(wiring::STATUS_COMMAND))
+    if let Some((source, command)) = layers.find(json_hooks::STATUS_COMMAND)
+        && has_ctx(document.get_str(json_hooks::STATUS_COMMAND))
         && !has_ctx(command.as_str())
     {
-        let message = format!("ctx's status line in {shown} is shadowed here by the one in {}", dirs.show(source));
+        let message = format!("ctx's status line in {shown} is shadowed here by the one in {}", env.show(source));
         findings.push(Finding::warning(
             "statusline-shadowed",
             message,
@@ -54,11 +56,14 @@ pub fn inspect(file: &Path, document: &Document, dirs: &Dirs, project: &Path) ->
             "remove it from `env`",
         ));
     }
-    let has_hooks = wiring::handlers(document).iter().any(wiring::Handler::calls_ctx);
+    let has_hooks = json_hooks::handlers(document).iter().any(json_hooks::Handler::calls_ctx);
     if has_hooks && settings::has_token_reminder(&layers) {
         let message =
             "on most models Claude Code also says \"15000000 tokens left\", which contradicts the true figure";
         findings.push(Finding::warning("padded-reminder", message, "run `ctx install --no-token-reminder`"));
     }
+    let enabled =
+        NOTICE_PLUGINS.into_iter().filter(|id| document.get(&child("/enabledPlugins", id)) == Some(&Value::Bool(true)));
+    findings.extend(enabled.map(|id| monitors::finding(id, format!("run `claude plugin disable {id}`"))));
     findings
 }

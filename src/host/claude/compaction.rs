@@ -2,12 +2,13 @@
 
 use serde_json::Value;
 
+use super::facts::ClaudeFacts;
 use super::settings::Layers;
 use crate::budget::limit::{Ending, Limit, Source};
 use crate::budget::threshold::parse_tokens;
 use crate::env::is_truthy;
 use crate::host::Facts;
-use crate::settings::child;
+use crate::jsonc::child;
 
 const MAX_OUTPUT_RESERVE: u64 = 20_000;
 const COMPACTION_BUFFER: u64 = 13_000;
@@ -29,7 +30,7 @@ pub struct Overrides {
 }
 
 impl Overrides {
-    pub fn from(settings: &Layers, facts: &Facts) -> Self {
+    pub fn from(settings: &Layers<'_>, facts: &Facts, own: &ClaudeFacts) -> Self {
         let size = |name| settings.variable(name).as_deref().and_then(parse_tokens);
         let is_set = |name| settings.variable(name).is_some_and(|value| is_truthy(&value));
         let model = facts.model.as_deref().unwrap_or_default().trim_end_matches("[1m]");
@@ -44,8 +45,8 @@ impl Overrides {
         Self {
             is_off: is_set("DISABLE_AUTO_COMPACT")
                 || is_set("DISABLE_COMPACT")
-                || facts.compaction_flag.or_else(|| settings.get("/autoCompactEnabled")?.as_bool()) == Some(false),
-            window: size("CLAUDE_CODE_AUTO_COMPACT_WINDOW").or(facts.window_flag).or(setting),
+                || own.compaction_flag.or_else(|| settings.get("/autoCompactEnabled")?.as_bool()) == Some(false),
+            window: size("CLAUDE_CODE_AUTO_COMPACT_WINDOW").or(own.window_flag).or(setting),
             percent: percent.filter(|percent| *percent > 0.0 && *percent <= 100.0),
             max_output: size("CLAUDE_CODE_MAX_OUTPUT_TOKENS"),
         }
@@ -79,11 +80,11 @@ fn habit(model: &str, window: u64) -> Habit {
     }
 }
 
-pub fn limit(facts: &Facts, overrides: &Overrides, first_input: Option<u64>) -> Option<Limit> {
+pub fn limit(facts: &Facts, own: &ClaudeFacts, overrides: &Overrides, first_input: Option<u64>) -> Option<Limit> {
     let whole = facts.window?;
     let habit = habit(facts.model.as_deref().unwrap_or_default(), whole);
     // Older hosts differ from this rule, and from each other, in every other case.
-    if !facts.is_modern && (habit != Habit::WholeWindow || overrides.window.is_some()) {
+    if !own.reports_window && (habit != Habit::WholeWindow || overrides.window.is_some()) {
         return None;
     }
     let reserve = overrides.max_output.map_or(MAX_OUTPUT_RESERVE, |tokens| tokens.min(MAX_OUTPUT_RESERVE));
@@ -105,7 +106,7 @@ pub fn limit(facts: &Facts, overrides: &Overrides, first_input: Option<u64>) -> 
         (None, Habit::Unknown) => Some((whole, Source::Default)),
         (None, _) => Some((whole, Source::Rule)),
     };
-    let window = match facts.divisor.filter(|_| facts.is_modern) {
+    let window = match own.implied_window.filter(|_| own.reports_window) {
         Some((least, most)) if !assumed.is_some_and(|(window, _)| (least..=most).contains(&window)) => {
             roundest(least, most.min(whole)).map(|window| (window, Source::StatusLine))
         }
@@ -114,7 +115,7 @@ pub fn limit(facts: &Facts, overrides: &Overrides, first_input: Option<u64>) -> 
     if habit == Habit::OnRefusal && overrides.window.is_none() && window.is_some_and(|(window, _)| window == whole) {
         return Some(Limit::new(whole, Source::Rule, Ending::Compaction));
     }
-    if let Some(threshold) = facts.threshold {
+    if let Some(threshold) = own.threshold {
         return Some(compacting(threshold, Source::Module));
     }
     let (window, source) = window?;
@@ -135,12 +136,24 @@ mod tests {
 
     const MILLION: u64 = 1_000_000;
 
+    const RECENT: ClaudeFacts = ClaudeFacts {
+        reports_window: true,
+        threshold: None,
+        implied_window: None,
+        reopened_at: None,
+        is_switched: false,
+        window_flag: None,
+        compaction_flag: None,
+    };
+
     fn facts(model: &str, window: u64) -> Facts {
-        Facts { model: Some(model.into()), window: Some(window), is_modern: true, ..Facts::default() }
+        let mut facts = Facts::default();
+        facts.set_model(model, Some(window));
+        facts
     }
 
-    fn tokens(facts: &Facts, overrides: &Overrides) -> Option<u64> {
-        limit(facts, overrides, Some(30_000)).map(|limit| limit.tokens)
+    fn tokens(facts: &Facts, own: ClaudeFacts, overrides: &Overrides) -> Option<u64> {
+        limit(facts, &own, overrides, Some(30_000)).map(|limit| limit.tokens)
     }
 
     #[test]
@@ -168,14 +181,18 @@ mod tests {
             ("claude-haiku-4-5", 200_000, Overrides { is_off: true, ..none() }, 177_000),
             ("claude-opus-5-6", MILLION, Overrides { is_off: true, ..window(300_000) }, 977_000),
         ] {
-            assert_eq!(tokens(&facts(model, whole), &overrides), Some(expected), "{model} {overrides:?}");
+            assert_eq!(tokens(&facts(model, whole), RECENT, &overrides), Some(expected), "{model} {overrides:?}");
         }
     }
 
     #[test]
     fn the_status_line_corrects_a_default_or_withdraws_it() {
-        let with = |divisor| {
-            tokens(&Facts { divisor: Some(divisor), ..facts("claude-opus-5-6", MILLION) }, &Overrides::default())
+        let with = |range| {
+            tokens(
+                &facts("claude-opus-5-6", MILLION),
+                ClaudeFacts { implied_window: Some(range), ..RECENT },
+                &Overrides::default(),
+            )
         };
         assert_eq!(with((380_000, 420_000)), Some(367_000));
         assert_eq!(with((285_000, 316_000)), Some(267_000));
@@ -185,17 +202,14 @@ mod tests {
 
     #[test]
     fn the_modules_threshold_still_gets_the_percentage_override() {
-        let facts = Facts { threshold: Some(167_000), ..facts("claude-sonnet-4-6", 200_000) };
-        assert_eq!(tokens(&facts, &Overrides { percent: Some(65.0), ..Overrides::default() }), Some(117_000));
+        let (facts, own) = (facts("claude-sonnet-4-6", 200_000), ClaudeFacts { threshold: Some(167_000), ..RECENT });
+        assert_eq!(tokens(&facts, own, &Overrides { percent: Some(65.0), ..Overrides::default() }), Some(117_000));
     }
 
     #[test]
     fn what_cannot_be_known_is_absent() {
-        assert_eq!(limit(&facts("claude-opus-5-6", MILLION), &Overrides::default(), Some(250_000)), None);
-        assert_eq!(
-            tokens(&Facts { is_modern: false, ..facts("claude-opus-4-7", MILLION) }, &Overrides::default()),
-            None
-        );
-        assert_eq!(tokens(&Facts::default(), &Overrides::default()), None);
+        assert_eq!(limit(&facts("claude-opus-5-6", MILLION), &RECENT, &Overrides::default(), Some(250_000)), None);
+        assert_eq!(tokens(&facts("claude-opus-4-7", MILLION), ClaudeFacts::default(), &Overrides::default()), None);
+        assert_eq!(tokens(&Facts::default(), RECENT, &Overrides::default()), None);
     }
 }

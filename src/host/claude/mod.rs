@@ -1,55 +1,81 @@
 //! Claude Code.
 
+pub mod bridge;
 mod checks;
 mod compaction;
-pub mod module;
+mod facts;
+mod payload;
+mod peers;
 pub mod plugin;
+mod plugin_checks;
 pub mod settings;
 pub mod tick;
 mod transcript;
-pub mod usage;
+mod wants;
+pub mod weekly;
 
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use anyhow::Result;
-use serde::Deserialize;
 
-use super::event::{self, CallPayload, Payload, lenient};
-use super::{Event, Facts, Finding, Host, Kind, Profile, Rule, Scope, Situation};
-use crate::budget::ledger::Entry;
-use crate::budget::threshold::parse_tokens;
-use crate::env::{self, Dirs};
-use crate::settings::Document;
-use crate::shell::{self, Shell};
+use super::json_hooks::{self, Shape};
+use super::wants::{Request, Wants};
+use super::{Event, Facts, Feature, Finding, Host, LimitVerdict, News, Profile, Scope, Site, Situation};
+use crate::budget::entry::Entry;
+use crate::budget::providers::Quota;
+use crate::config::Config;
+use crate::env::Env;
+use crate::jsonc::Document;
+use crate::shell::Shell;
 
 pub struct Claude;
+
+const PROJECT_VARIABLE: &str = "CLAUDE_PROJECT_DIR";
+const ENTRY_VARIABLE: &str = "CLAUDE_CODE_ENTRYPOINT";
+
+pub const SHAPE: Shape = Shape {
+    // Stop says nothing to the model. It is where a turn without tools reveals the window.
+    events: &["SessionStart", "UserPromptSubmit", "PostToolBatch", "Stop"],
+    needs: &[&["SessionStart"], &["UserPromptSubmit"], &["PostToolBatch", "PostToolUse"]],
+    scopes_interact: true,
+    unwrap_line: Some(peers::unwrap),
+    claims: &[settings::REMINDER_OFF, settings::CONCISE_STYLE, settings::NOTES_RULE],
+    ..Shape::PLAIN
+};
 
 const PROFILE: Profile = Profile {
     name: "claude",
     title: "Claude Code",
+    folder_variable: "CLAUDE_CONFIG_DIR",
     marker_variable: "CLAUDECODE",
     session_variable: Some("CLAUDE_CODE_SESSION_ID"),
-    // Stop says nothing to the model. It is where a turn without tools reveals the window.
-    events: &["SessionStart", "UserPromptSubmit", "PostToolBatch", "Stop"],
-    needs: &[&["SessionStart"], &["UserPromptSubmit"], &["PostToolBatch", "PostToolUse"]],
-    timeout: 5,
-    names_hooks: false,
-    allows_comments: false,
-    has_extras: true,
+    project_variable: Some(PROJECT_VARIABLE),
+    settings: Some(&SHAPE),
+    features: &[Feature::StatusLine, Feature::Plugin, Feature::Cost],
     speaks_at_start: true,
     text_cap: 10_000,
     after_install: "Start Claude Code: the model is told its budget from the first tool calls on.",
-    after_reorder: None,
 };
 
 /// Whether the host that started this process has no terminal interface.
-pub fn is_headless() -> bool {
-    env::var("CLAUDE_CODE_ENTRYPOINT").is_some_and(|entry| entry.starts_with("sdk-"))
+pub fn is_headless(env: &Env) -> bool {
+    env.var(ENTRY_VARIABLE).is_some_and(|entry| entry.starts_with("sdk-"))
 }
 
 /// The folder that the host was started in. A hook's `cwd` follows the agent's `cd`.
-pub fn project_folder(cwd: PathBuf) -> PathBuf {
-    env::path_var("CLAUDE_PROJECT_DIR").unwrap_or(cwd)
+pub fn project_folder(cwd: PathBuf, env: &Env) -> PathBuf {
+    env.path_var(PROJECT_VARIABLE).unwrap_or(cwd)
+}
+
+/// Git for Windows' bash, found as the host finds it.
+fn git_bash(env: &Env) -> Option<PathBuf> {
+    let beside_git = || Some(env.which("git")?.parent()?.parent()?.join("bin/bash.exe"));
+    let standard = || Some(env.path_var("ProgramFiles")?.join("Git/bin/bash.exe"));
+    [env.path_var("CLAUDE_CODE_GIT_BASH_PATH"), beside_git(), standard()]
+        .into_iter()
+        .flatten()
+        .find(|bash| bash.is_file())
 }
 
 impl Host for Claude {
@@ -57,105 +83,76 @@ impl Host for Claude {
         &PROFILE
     }
 
-    fn folder(&self, dirs: &Dirs) -> PathBuf {
-        env::path_var("CLAUDE_CONFIG_DIR").unwrap_or_else(|| dirs.home.join(".claude"))
+    fn folder(&self, env: &Env) -> PathBuf {
+        env.path_var(PROFILE.folder_variable).unwrap_or_else(|| env.home.join(".claude"))
     }
 
-    fn settings_file(&self, scope: Scope, dirs: &Dirs, project: &Path) -> Option<PathBuf> {
+    fn main_file(&self, scope: Scope, env: &Env, project: &Path) -> Option<PathBuf> {
         Some(match scope {
-            Scope::User => self.folder(dirs).join("settings.json"),
+            Scope::User => self.folder(env).join("settings.json"),
             Scope::Project => project.join(".claude").join("settings.json"),
             Scope::Local => project.join(".claude").join("settings.local.json"),
         })
     }
 
-    fn shell(&self) -> Shell {
-        if cfg!(windows) && shell::git_bash().is_none() { Shell::PowerShell } else { Shell::Posix }
+    fn wants(&self, request: &Request<'_>) -> Result<Wants> {
+        wants::wants(request)
     }
 
-    fn event(&self, input: &str) -> Result<Option<Event>> {
-        #[derive(Deserialize)]
-        struct Window {
-            context_window_size: u64,
-        }
-        let payload: Payload<'_> = event::parse(input)?;
-        let kind = match payload.hook_event_name.as_str() {
-            "SessionStart" => payload.start(|| crate::platform::arguments_of(env::var("CLAUDE_PID")?.parse().ok()?)),
-            "UserPromptSubmit" => payload.prompt(!payload.prompt.is_some_and(|text| is_task_notification(text.get()))),
-            "PostToolBatch" => {
-                let calls = payload.tool_calls.iter().flatten().map(CallPayload::measure).collect();
-                Kind::Tools { calls, is_batch: true, is_heard: true }
-            }
-            "PostToolUse" | "PostToolUseFailure" => {
-                // This event has the raw response; the model gets at most about this much of it.
-                const LONGEST_RESULT: u64 = 30_000;
-                let mut call = payload.call();
-                call.result_bytes = call.result_bytes.min(LONGEST_RESULT);
-                Kind::Tools { calls: vec![call], is_batch: false, is_heard: true }
-            }
-            "Stop" => Kind::TurnEnd,
-            _ => return Ok(None),
-        };
-        let window = lenient::<Window>(payload.context_window).map(|window| window.context_window_size);
-        let figures: Option<module::Figures> = lenient(payload.ctx);
-        let own_effort = lenient::<tick::Effort>(payload.effort).and_then(|effort| effort.level);
-        let is_planning = payload.permission_mode.as_deref() == Some(module::PLANNING);
-        let mut event = payload.into_event(kind)?;
-        event.project = project_folder(event.project);
-        event.window = window.filter(|size| *size > 0);
-        if let Some(figures) = figures {
-            figures.add_to(&mut event, own_effort, is_planning);
-        }
-        if let Some(agent) = &event.agent {
-            event.transcript = event.transcript.take().and_then(|parent| subagent_transcript(&parent, agent));
-        }
-        Ok(Some(event))
+    fn event(&self, input: &str, env: &Env) -> Result<Option<Event>> {
+        payload::event(input, env)
     }
 
-    fn note_launch(&self, arguments: Option<&[String]>, facts: &mut Facts) {
-        let flag = |name: &str| {
-            let mut words = arguments?.iter();
-            let word = words.find(|word| word.split('=').next() == Some(name))?;
-            word.split_once('=').map(|(_, value)| value).or_else(|| words.next().map(String::as_str))
-        };
-        let settings = flag("--settings")
-            .and_then(|given| {
-                Document::parse(given).ok().or_else(|| super::peek(&project_folder(PathBuf::new()).join(given)))
-            })
-            .unwrap_or_default();
-        facts.window_flag =
-            flag("--autocompact").and_then(parse_tokens).or_else(|| settings.get("/autoCompactWindow")?.as_u64());
-        facts.compaction_flag = settings.get("/autoCompactEnabled").and_then(serde_json::Value::as_bool);
-        // A resumed conversation keeps its model, unless the command line names another.
-        if arguments.is_none()
-            || flag("--model").zip(facts.model.as_deref()).is_some_and(|(named, known)| named != known)
-        {
-            facts.forget_model();
-        }
+    fn reply(&self, event: &Event, for_model: Option<&str>, for_user: Option<&str>) -> Option<String> {
+        json_hooks::payload::reply(event, for_model, for_user)
     }
 
     fn read_line(&self, line: &[u8], is_subagent: bool, facts: &mut Facts, entries: &mut Vec<Entry>) {
         transcript::read_line(line, is_subagent, facts, entries);
     }
 
-    fn rule(&self, situation: &Situation<'_>) -> Rule {
-        let settings = settings::Layers::read(situation.dirs, situation.project);
-        let opening =
-            situation.facts.reopened_at.filter(|_| situation.facts.is_switched).or(situation.ledger.first_input);
-        let overrides = compaction::Overrides::from(&settings, situation.facts);
-        Rule { limit: compaction::limit(situation.facts, &overrides, opening), is_quiet: false }
+    fn limit(&self, situation: &Situation<'_>) -> LimitVerdict {
+        let (facts, own) = (situation.facts, situation.facts.private::<facts::ClaudeFacts>());
+        let settings = settings::Layers::read(situation.env, situation.project);
+        let opening = own.reopened_at.filter(|_| own.is_switched).or(situation.ledger.first_input());
+        let overrides = compaction::Overrides::from(&settings, facts, &own);
+        LimitVerdict { limit: compaction::limit(facts, &own, &overrides, opening), is_quiet: false }
     }
 
-    fn inspect(&self, file: &Path, settings: &Document, dirs: &Dirs, project: &Path) -> Vec<Finding> {
-        checks::inspect(file, settings, dirs, project)
+    fn learn(&self, facts: &mut Facts, news: News<'_>, env: &Env) {
+        facts::learn(facts, news, env);
     }
-}
 
-fn is_task_notification(quoted_prompt: &str) -> bool {
-    quoted_prompt.starts_with("\"<task-notification>")
-}
+    fn model_quotas(&self, model: &str, env: &Env) -> Vec<Quota> {
+        weekly::of_model(model, env)
+    }
 
-fn subagent_transcript(parent: &Path, agent: &str) -> Option<PathBuf> {
-    let is_plain = agent.chars().all(|c| c.is_ascii_alphanumeric() || "-_@".contains(c));
-    is_plain.then(|| parent.with_extension("").join("subagents").join(format!("agent-{agent}.jsonl")))
+    fn is_subagent_transcript(&self, path: &Path) -> bool {
+        path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"agent-"))
+    }
+
+    fn inspect(&self, site: &Site, settings: &Document, env: &Env, project: &Path) -> Vec<Finding> {
+        checks::inspect(&site.path, settings, env, project)
+    }
+
+    fn examine(&self, is_installed: bool, config: &Config, env: &Env, project: &Path) -> Vec<Finding> {
+        plugin_checks::examine(is_installed, config, env, project)
+    }
+
+    fn other_hooks(&self, env: &Env, project: &Path) -> Option<&'static str> {
+        let is_enabled =
+            plugin::marketplace(&settings::Layers::read(env, project)).is_some_and(|plugin| plugin.is_enabled);
+        (is_enabled && !plugin::silencer(env).exists()).then_some("the marketplace plugin")
+    }
+
+    fn shell(&self, env: &Env) -> Shell {
+        if cfg!(windows) && git_bash(env).is_none() { Shell::PowerShell } else { Shell::Posix }
+    }
+
+    fn shell_command(&self, script: &str, env: &Env) -> Command {
+        let Some(bash) = git_bash(env).filter(|_| cfg!(windows)) else { return self.shell(env).command(script, env) };
+        let mut command = Command::new(bash);
+        command.args(["-c", script]);
+        command
+    }
 }

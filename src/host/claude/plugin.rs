@@ -6,8 +6,10 @@ use serde_json::Value;
 
 use super::Claude;
 use super::settings::Layers;
-use crate::env::Dirs;
-use crate::host::{Host, peek};
+use crate::env::Env;
+use crate::fs::settings::peek;
+use crate::host::Host;
+use crate::host::wants::Files;
 use crate::shell::Shell;
 
 macro_rules! plugin_files {
@@ -22,6 +24,7 @@ const INSTALLER_FILE: &str = "scripts/install.sh";
 const NO_ADDRESS: &str = "release_url=''";
 /// Tells the launcher and the module where the binary is.
 const BINARY_FILE: &str = "binary";
+const RECEIPT_FILE: &str = ".ctx-files.json";
 
 const FILES: &[(&str, &str)] = plugin_files![
     ".claude-plugin/plugin.json",
@@ -45,28 +48,41 @@ const FILES: &[(&str, &str)] = plugin_files![
     "skills/status/SKILL.md",
 ];
 
-pub fn folder(dirs: &Dirs) -> PathBuf {
-    Claude.folder(dirs).join("skills").join("ctx")
+pub fn folder(env: &Env) -> PathBuf {
+    Claude.folder(env).join("skills").join("ctx")
+}
+
+pub fn is_in_folder(env: &Env) -> bool {
+    folder(env).join(RECEIPT_FILE).exists()
+}
+
+/// Whether the user has a skill of their own under ctx's name.
+pub fn is_folder_foreign(env: &Env) -> bool {
+    !is_in_folder(env) && ["SKILL.md", ".claude-plugin"].iter().any(|name| folder(env).join(name).exists())
 }
 
 /// The skills-folder copy. It has no command hooks: those are in the settings.
-pub fn folder_files(binary: &Path) -> Vec<(&'static str, String)> {
+pub fn files(binary: &Path, env: &Env) -> Files {
     let without_hooks = |text: &str| {
         let manifest: Value = serde_json::from_str(text).unwrap_or_default();
         format!("{:#}\n", serde_json::json!({"modules": manifest["modules"]}))
     };
-    let address = Shell::Posix.quote(crate::update::built_in_address().unwrap_or_default());
+    let address = Shell::Posix.quote(crate::env::built_in_address().unwrap_or_default());
     let files = FILES.iter().map(|&(path, text)| match path {
         HOOKS_FILE => (path, without_hooks(text)),
         INSTALLER_FILE => (path, text.replacen(NO_ADDRESS, &format!("release_url={address}"), 1)),
         _ => (path, text.to_owned()),
     });
-    [(BINARY_FILE, format!("{}\n", binary.display()))].into_iter().chain(files).collect()
-}
-
-/// The binary that the folder at `root` was written for.
-pub fn recorded_binary(root: &Path) -> Option<PathBuf> {
-    std::fs::read_to_string(root.join(BINARY_FILE)).ok().map(|line| line.trim_end_matches('\n').into())
+    let texts = [(BINARY_FILE, format!("{}\n", binary.display()))].into_iter().chain(files);
+    Files {
+        title: "plugin",
+        purpose: "skills and exact figures",
+        root: folder(env),
+        texts: texts.map(|(path, text)| (path.to_owned(), text)).collect(),
+        is_unwanted: false,
+        receipt_name: Some(RECEIPT_FILE),
+        generated: Some((".claude-plugin/types", "tsconfig.json")),
+    }
 }
 
 /// The marketplace plugin, if it is installed.
@@ -77,16 +93,16 @@ pub struct Marketplace {
 
 pub const MARKETPLACE_ID: &str = "ctx@ctx";
 
-pub fn marketplace(dirs: &Dirs, settings: &Layers) -> Option<Marketplace> {
+pub fn marketplace(settings: &Layers<'_>) -> Option<Marketplace> {
     let switch = settings.get(&format!("/enabledPlugins/{MARKETPLACE_ID}")).map(|switch| *switch != false);
-    let list = || peek(&Claude.folder(dirs).join("plugins").join("installed_plugins.json"));
+    let list = || peek(&Claude.folder(settings.env).join("plugins").join("installed_plugins.json"));
     let is_listed = || list().is_some_and(|list| list.get(&format!("/plugins/{MARKETPLACE_ID}")).is_some());
     (switch.is_some() || is_listed()).then(|| Marketplace { is_enabled: switch == Some(true) })
 }
 
 /// While this file exists the marketplace plugin does nothing. The host deletes it with the plugin.
-pub fn silencer(dirs: &Dirs) -> PathBuf {
-    Claude.folder(dirs).join("plugins").join("data").join("ctx-ctx").join("uninstalled")
+pub fn silencer(env: &Env) -> PathBuf {
+    Claude.folder(env).join("plugins").join("data").join("ctx-ctx").join("uninstalled")
 }
 
 #[cfg(test)]

@@ -5,20 +5,46 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::Claude;
-use crate::env::{self, Dirs};
+use crate::env::Env;
+use crate::host::json_hooks::Claim;
 use crate::host::{Host, Scope};
 
 const REMINDER_VARIABLE: &str = "CLAUDE_CODE_TOTAL_TOKENS_REMINDER";
-pub const REMINDER: &str = "/env/CLAUDE_CODE_TOTAL_TOKENS_REMINDER";
-pub const OUTPUT_STYLE: &str = "/outputStyle";
-pub const CONCISE_STYLE: &str = "ctx:concise";
-pub const ALLOWED: &str = "/permissions/allow";
+
+pub const REMINDER_OFF: Claim = Claim {
+    name: "token_reminder",
+    stays: "the token reminder stays off",
+    pointer: "/env/CLAUDE_CODE_TOTAL_TOKENS_REMINDER",
+    value: "off",
+    is_member: false,
+    names_ctx: false,
+};
+
+pub const CONCISE_STYLE: Claim = Claim {
+    name: "output_style",
+    stays: "the concise style stays on",
+    pointer: "/outputStyle",
+    value: "ctx:concise",
+    is_member: false,
+    names_ctx: true,
+};
+
 /// Lets the model write its checkpoint notes, and nothing else, without asking.
 /// A relative rule would stop matching once the agent has run `cd`.
-pub const NOTES_RULE: &str = "Edit(//**/.ctx/notes/**)";
+pub const NOTES_RULE: Claim = Claim {
+    name: "notes_permission",
+    stays: "the permission for notes stays",
+    pointer: "/permissions/allow",
+    value: "Edit(//**/.ctx/notes/**)",
+    is_member: true,
+    names_ctx: true,
+};
 
-/// The files that the host accepts, strongest first.
-pub struct Layers(Vec<(PathBuf, Value)>);
+pub struct Layers<'e> {
+    pub env: &'e Env,
+    /// The files that the host accepts, strongest first.
+    files: Vec<(PathBuf, Value)>,
+}
 
 pub fn managed_file() -> PathBuf {
     let folder = if cfg!(windows) {
@@ -31,30 +57,36 @@ pub fn managed_file() -> PathBuf {
     Path::new(folder).join("managed-settings.json")
 }
 
-impl Layers {
-    pub fn read(dirs: &Dirs, project: &Path) -> Self {
-        let scoped = Scope::ALL.into_iter().rev().filter_map(|scope| Claude.settings_file(scope, dirs, project));
+impl<'e> Layers<'e> {
+    pub fn read(env: &'e Env, project: &Path) -> Self {
+        let scoped = Scope::ALL.into_iter().rev().filter_map(|scope| Claude.main_file(scope, env, project));
         let parse = |path: PathBuf| {
-            let bytes = crate::settings::file::read_bytes(&path).ok()??;
+            let bytes = crate::fs::settings::read_bytes(&path).ok()??;
             // Strictly, as the host does: it ignores a whole file for one comment.
             let value: Value = serde_json::from_slice(bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&bytes)).ok()?;
             wrong_types(&value).is_empty().then_some((path, value))
         };
-        Self([managed_file()].into_iter().chain(scoped).filter_map(parse).collect())
+        Self { env, files: [managed_file()].into_iter().chain(scoped).filter_map(parse).collect() }
+    }
+
+    /// The settings as they apply at `scope`.
+    pub fn at(scope: Scope, env: &'e Env, project: &Path) -> Self {
+        // The host's own folder holds no project settings, so there only the user's apply.
+        Self::read(env, &if scope == Scope::User { Claude.folder(env) } else { project.to_owned() })
     }
 
     /// Puts `value` in place of what is on disk at `path`.
     pub fn with(mut self, path: &Path, value: &Value) -> Self {
-        match self.0.iter_mut().find(|(file, _)| file == path) {
+        match self.files.iter_mut().find(|(file, _)| file == path) {
             Some((_, old)) => old.clone_from(value),
-            None => self.0.push((path.to_owned(), value.clone())),
+            None => self.files.push((path.to_owned(), value.clone())),
         }
         self
     }
 
     /// The value in force, and the file that sets it.
     pub fn find(&self, pointer: &str) -> Option<(&Path, &Value)> {
-        self.0.iter().find_map(|(path, settings)| Some((path.as_path(), settings.pointer(pointer)?)))
+        self.files.iter().find_map(|(path, settings)| Some((path.as_path(), settings.pointer(pointer)?)))
     }
 
     pub fn get(&self, pointer: &str) -> Option<&Value> {
@@ -63,26 +95,28 @@ impl Layers {
 
     /// The value in every file that has one.
     pub fn all<'s>(&'s self, pointer: &'s str) -> impl Iterator<Item = &'s Value> {
-        self.0.iter().filter_map(move |(_, settings)| settings.pointer(pointer))
+        self.files.iter().filter_map(move |(_, settings)| settings.pointer(pointer))
     }
 
     /// A variable as the host sees it. Hooks inherit the settings' `env`; other commands do not.
     pub fn variable(&self, name: &str) -> Option<String> {
-        let in_settings = || self.0.iter().find_map(|(_, settings)| settings.get("env")?.get(name));
-        env::var(name)
+        let in_settings = || self.files.iter().find_map(|(_, settings)| settings.get("env")?.get(name));
+        self.env
+            .var(name)
+            .map(str::to_owned)
             .or_else(|| in_settings().map(|value| value.as_str().map_or_else(|| value.to_string(), str::to_owned)))
     }
 }
 
 /// Whether the host tells models its padded "tokens left".
-pub fn has_token_reminder(settings: &Layers) -> bool {
+pub fn has_token_reminder(settings: &Layers<'_>) -> bool {
     let mode = settings.variable(REMINDER_VARIABLE);
     mode.as_deref().or_else(|| settings.get("/totalTokensReminder")?.as_str()) != Some("off")
 }
 
 /// The output style that the user has chosen, unless it is the default or ctx's.
-pub fn own_style(settings: &Layers) -> Option<&str> {
-    settings.get(OUTPUT_STYLE)?.as_str().filter(|style| !["default", CONCISE_STYLE].contains(style))
+pub fn own_style<'s>(settings: &'s Layers<'_>) -> Option<&'s str> {
+    settings.get(CONCISE_STYLE.pointer)?.as_str().filter(|style| !["default", CONCISE_STYLE.value].contains(style))
 }
 
 /// Known keys of the wrong type, for which the host ignores the whole file.

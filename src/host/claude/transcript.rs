@@ -6,10 +6,10 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::compaction::EARLIEST_COMPACTION;
+use crate::budget::entry::{Entry, IMAGE_BYTES, Prompt};
 use crate::budget::id::Id;
-use crate::budget::ledger::{Entry, IMAGE_BYTES, Prompt};
 use crate::host::Facts;
-use crate::host::event::lenient;
+use crate::host::input::lenient;
 use crate::host::size::{size_of, target_of, text_entry};
 
 /// Only top-level fields: `progress` lines and tool results hold subagents' usage further down.

@@ -6,46 +6,77 @@ mod trust;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 use toml_edit::{DocumentMut, Item};
 
-use super::event::{self, Payload};
-use super::{Event, Facts, Finding, Host, Kind, Profile, Rule, Scope, Situation};
-use crate::budget::ledger::Entry;
+use super::json_hooks::payload::{self, Call, Origin};
+use super::json_hooks::{self, Shape};
+use super::wants::{Request, Wants};
+use super::{Event, Facts, Finding, Host, Kind, LimitVerdict, Profile, Scope, Site, Situation, input};
+use crate::budget::entry::Entry;
 use crate::budget::limit::{Ending, Limit, Source};
-use crate::env::{self, Dirs};
-use crate::settings::Document;
+use crate::env::Env;
+use crate::jsonc::Document;
 
 pub struct Codex;
 
 const PROFILE: Profile = Profile {
     name: "codex",
     title: "Codex CLI",
+    folder_variable: "CODEX_HOME",
     marker_variable: "CODEX_THREAD_ID",
     session_variable: Some("CODEX_THREAD_ID"),
-    events: &["SessionStart", "UserPromptSubmit", "PostToolUse"],
-    needs: &[&["SessionStart"], &["UserPromptSubmit"], &["PostToolUse"]],
-    timeout: 5,
-    names_hooks: false,
-    allows_comments: false,
-    has_extras: false,
+    project_variable: None,
+    settings: Some(&Shape {
+        events: &["SessionStart", "UserPromptSubmit", "PostToolUse"],
+        needs: &[&["SessionStart"], &["UserPromptSubmit"], &["PostToolUse"]],
+        after_reorder: Some(
+            "Codex knows hooks by their position, so those that came after ctx's need approving again.",
+        ),
+        ..Shape::PLAIN
+    }),
+    features: &[],
     speaks_at_start: true,
     // About 2,500 tokens; more is spilled to a file.
     text_cap: 7000,
     after_install: "Start Codex and approve ctx's hooks when it asks (or with /hooks). They do not run until you do.",
-    after_reorder: Some("Codex knows hooks by their position, so those that came after ctx's need approving again."),
 };
+
+#[derive(Deserialize)]
+struct Payload<'a> {
+    hook_event_name: String,
+    session_id: String,
+    agent_id: Option<String>,
+    transcript_path: Option<PathBuf>,
+    cwd: Option<PathBuf>,
+    turn_id: Option<String>,
+    source: Option<String>,
+    #[serde(borrow)]
+    prompt: Option<&'a RawValue>,
+    tool_use_id: Option<String>,
+    tool_input: Option<&'a RawValue>,
+    tool_response: Option<&'a RawValue>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct CodexFacts {
+    /// The rollout shows that Codex gives its model a reminder of its own near the limit.
+    has_own_reminder: bool,
+}
 
 /// With its token budget on, Codex reminds the model itself from this far before the limit.
 const OWN_REMINDER: u64 = 6144;
 
 impl Codex {
-    fn config(&self, dirs: &Dirs) -> DocumentMut {
-        read_config(&self.folder(dirs))
+    fn config(&self, env: &Env) -> DocumentMut {
+        read_config(&self.folder(env))
     }
 }
 
 fn read_config(folder: &Path) -> DocumentMut {
-    let bytes = crate::settings::file::read_bytes(&folder.join("config.toml")).ok().flatten().unwrap_or_default();
+    let bytes = crate::fs::settings::read_bytes(&folder.join("config.toml")).ok().flatten().unwrap_or_default();
     String::from_utf8_lossy(&bytes).parse().unwrap_or_default()
 }
 
@@ -58,37 +89,51 @@ impl Host for Codex {
         &PROFILE
     }
 
-    fn folder(&self, dirs: &Dirs) -> PathBuf {
-        env::path_var("CODEX_HOME").unwrap_or_else(|| dirs.home.join(".codex"))
+    fn folder(&self, env: &Env) -> PathBuf {
+        env.path_var(PROFILE.folder_variable).unwrap_or_else(|| env.home.join(".codex"))
     }
 
-    fn settings_file(&self, scope: Scope, dirs: &Dirs, project: &Path) -> Option<PathBuf> {
+    fn main_file(&self, scope: Scope, env: &Env, project: &Path) -> Option<PathBuf> {
         match scope {
-            Scope::User => Some(self.folder(dirs).join("hooks.json")),
+            Scope::User => Some(self.folder(env).join("hooks.json")),
             Scope::Project => Some(project.join(".codex").join("hooks.json")),
             Scope::Local => None,
         }
     }
 
-    fn event(&self, input: &str) -> Result<Option<Event>> {
-        let payload: Payload<'_> = event::parse(input)?;
-        let kind = match payload.hook_event_name.as_str() {
-            "SessionStart" => payload.start(|| None),
-            "UserPromptSubmit" => payload.prompt(true),
-            "PostToolUse" => Kind::Tools { calls: vec![payload.call()], is_batch: false, is_heard: true },
+    fn wants(&self, request: &Request<'_>) -> Result<Wants> {
+        json_hooks::hooks_only(request)
+    }
+
+    /// The rollout gives the window with each turn, so the event's model is of no use.
+    fn event(&self, input: &str, _env: &Env) -> Result<Option<Event>> {
+        let sent: Payload<'_> = input::parse(input)?;
+        let Payload { hook_event_name: name, turn_id, tool_use_id, tool_input, tool_response, cwd, .. } = sent;
+        let kind = match name.as_str() {
+            "SessionStart" => payload::start(turn_id.as_deref(), sent.source.as_deref(), None),
+            "UserPromptSubmit" => payload::prompt(turn_id.as_deref(), sent.prompt, true),
+            "PostToolUse" => {
+                let calls = vec![Call { tool_use_id, tool_input, tool_response }.measure()];
+                Kind::Tools { calls, is_batch: false, is_heard: true }
+            }
             _ => return Ok(None),
         };
-        // The rollout gives the window with each turn, so a change of model needs no tracking.
-        Ok(Some(Event { model: None, ..payload.into_event(kind)? }))
+        Origin { name, session: sent.session_id, agent: sent.agent_id, transcript: sent.transcript_path, cwd }
+            .event(kind)
+            .map(Some)
+    }
+
+    fn reply(&self, event: &Event, for_model: Option<&str>, for_user: Option<&str>) -> Option<String> {
+        payload::reply(event, for_model, for_user)
     }
 
     fn read_line(&self, line: &[u8], _is_subagent: bool, facts: &mut Facts, entries: &mut Vec<Entry>) {
         rollout::read_line(line, facts, entries);
     }
 
-    fn rule(&self, situation: &Situation<'_>) -> Rule {
-        let Some(window) = situation.facts.window else { return Rule::default() };
-        let user = self.config(situation.dirs);
+    fn limit(&self, situation: &Situation<'_>) -> LimitVerdict {
+        let Some(window) = situation.facts.window else { return LimitVerdict::default() };
+        let user = self.config(situation.env);
         let folders = || situation.project.ancestors();
         let trust = folders()
             .find_map(|folder| lookup(&user, &["projects", &folder.to_string_lossy(), "trust_level"])?.as_str());
@@ -115,22 +160,22 @@ impl Host for Codex {
         };
 
         let is_on = |path: &[&str]| setting(path).and_then(Item::as_bool) == Some(true);
-        let reminds = situation.facts.has_own_reminder
+        let reminds = situation.facts.private::<CodexFacts>().has_own_reminder
             || is_on(&["features", "token_budget"])
             || is_on(&["features", "token_budget", "enabled"]);
         let is_near = situation.ledger.tokens().zip(tokens).is_some_and(|(used, limit)| used + OWN_REMINDER >= limit);
-        Rule {
+        LimitVerdict {
             limit: tokens.map(|tokens| Limit::new(tokens, Source::Rule, Ending::Compaction)),
             is_quiet: reminds && is_near,
         }
     }
 
-    fn inspect(&self, file: &Path, settings: &Document, dirs: &Dirs, _project: &Path) -> Vec<Finding> {
-        let config = self.config(dirs);
-        let mut findings: Vec<_> = trust::unapproved(file, settings, &config, dirs).into_iter().collect();
+    fn inspect(&self, site: &Site, settings: &Document, env: &Env, _project: &Path) -> Vec<Finding> {
+        let (file, config) = (&site.path, self.config(env));
+        let mut findings: Vec<_> = trust::unapproved(file, settings, &config, env).into_iter().collect();
         let mut keys = settings.get("").and_then(|root| root.as_object()).into_iter().flat_map(|root| root.keys());
         if let Some(key) = keys.find(|key| !["hooks", "description"].contains(&key.as_str())) {
-            let message = format!("Codex ignores all of {}: it does not know the key `{key}`", dirs.show(file));
+            let message = format!("Codex ignores all of {}: it does not know the key `{key}`", env.show(file));
             findings.push(Finding::problem("settings-ignored", message, "remove that key"));
         }
         if lookup(&config, &["features", "hooks"]).and_then(Item::as_bool) == Some(false) {

@@ -5,11 +5,11 @@ use std::borrow::Cow;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
+use crate::budget::entry::Entry;
 use crate::budget::id::Id;
-use crate::budget::ledger::Entry;
 use crate::budget::providers::{Period, Quota};
 use crate::host::Facts;
-use crate::host::event::lenient;
+use crate::host::input::lenient;
 use crate::host::size::{size_of, target_of, text_entry};
 
 #[derive(Deserialize)]
@@ -92,7 +92,9 @@ pub fn read_line(text: &[u8], facts: &mut Facts, entries: &mut Vec<Entry>) {
         ("response_item", "message") if payload.role != Some("assistant") => {
             let kinds =
                 payload.internal_chat_message_metadata_passthrough.and_then(|metadata| metadata.content_item_kinds);
-            facts.has_own_reminder |= kinds.iter().flatten().any(|kind| kind.starts_with("token_budget."));
+            if kinds.iter().flatten().any(|kind| kind.starts_with("token_budget.")) {
+                facts.set_private(super::CodexFacts { has_own_reminder: true });
+            }
             payload.content.map(|content| text_entry(content, None))
         }
         _ => None,

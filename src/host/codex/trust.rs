@@ -6,14 +6,14 @@ use serde_json::json;
 use sha2::{Digest, Sha256};
 use toml_edit::{DocumentMut, Item};
 
-use crate::env::Dirs;
+use crate::env::Env;
 use crate::host::Finding;
-use crate::host::wiring::{self, Handler};
-use crate::settings::Document;
+use crate::host::json_hooks::{self, Handler};
+use crate::jsonc::Document;
 
 const DEFAULT_TIMEOUT: u64 = 600;
 
-pub fn unapproved(file: &Path, settings: &Document, config: &DocumentMut, dirs: &Dirs) -> Option<Finding> {
+pub fn unapproved(file: &Path, settings: &Document, config: &DocumentMut, env: &Env) -> Option<Finding> {
     let spellings = [Some(file.to_owned()), file.canonicalize().ok()];
     let is_approved = |handler: &Handler<'_>| {
         spellings.iter().flatten().any(|file| {
@@ -23,14 +23,14 @@ pub fn unapproved(file: &Path, settings: &Document, config: &DocumentMut, dirs: 
                 && state("enabled").and_then(Item::as_bool) != Some(false)
         })
     };
-    let handlers = wiring::handlers(settings);
+    let handlers = json_hooks::handlers(settings);
     let waiting: Vec<_> = handlers
         .iter()
         .filter(|handler| handler.calls_ctx() && !is_approved(handler))
         .map(|handler| handler.event)
         .collect();
     let message =
-        format!("Codex skips ctx's hooks in {}, which are not approved yet: {}", dirs.show(file), waiting.join(", "));
+        format!("Codex skips ctx's hooks in {}, which are not approved yet: {}", env.show(file), waiting.join(", "));
     (!waiting.is_empty()).then(|| {
         Finding::problem("hooks-unapproved", message, "start Codex and approve them when it asks, or with /hooks")
     })

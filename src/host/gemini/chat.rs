@@ -7,9 +7,9 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use crate::budget::entry::{Entry, Prompt};
 use crate::budget::id::Id;
-use crate::budget::ledger::{Entry, Prompt};
-use crate::host::event::lenient;
+use crate::host::input::lenient;
 use crate::host::size::{size_of, target_of, text_entry};
 use crate::host::transcript::{Cursor, Transcript};
 

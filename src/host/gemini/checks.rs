@@ -4,23 +4,23 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use crate::env::{self, Dirs};
-use crate::host::{Finding, peek};
-use crate::settings::Document;
+use crate::env::Env;
+use crate::fs::settings::peek;
+use crate::host::Finding;
+use crate::jsonc::Document;
 
-pub fn inspect(file: &Path, settings: &Document, folder: &Path, dirs: &Dirs, project: &Path) -> Vec<Finding> {
+pub fn inspect(file: &Path, settings: &Document, folder: &Path, env: &Env, project: &Path) -> Vec<Finding> {
     let mut findings = Vec::new();
     let is_off = |pointer| settings.get(pointer) == Some(&Value::Bool(false));
     let disabled = settings.get("/hooksConfig/disabled").and_then(Value::as_array);
     if is_off("/hooksConfig/enabled") || disabled.is_some_and(|names| names.contains(&"ctx".into())) {
-        let message =
-            format!("ctx is installed but inactive: `hooksConfig` in {} turns its hooks off", dirs.show(file));
+        let message = format!("ctx is installed but inactive: `hooksConfig` in {} turns its hooks off", env.show(file));
         findings.push(Finding::problem("hooks-disabled", message, "remove that from `hooksConfig`"));
     }
-    let list = env::path_var("GEMINI_CLI_TRUSTED_FOLDERS_PATH").unwrap_or_else(|| folder.join("trustedFolders.json"));
+    let list = env.path_var("GEMINI_CLI_TRUSTED_FOLDERS_PATH").unwrap_or_else(|| folder.join("trustedFolders.json"));
     if !is_off("/security/folderTrust/enabled") && !peek(&list).is_some_and(|list| is_trusted(&list, project)) {
         let message =
-            format!("Gemini CLI runs no hooks in an untrusted folder, and {} is not trusted", dirs.show(project));
+            format!("Gemini CLI runs no hooks in an untrusted folder, and {} is not trusted", env.show(project));
         findings.push(Finding::warning(
             "folder-untrusted",
             message,

@@ -9,33 +9,81 @@ use anyhow::Result;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::event::{self, Payload, lenient};
+use super::input::{self, lenient};
+use super::json_hooks::payload::{self, Origin};
+use super::json_hooks::{self, Shape};
 use super::size::size_of;
-use super::{Event, Facts, Finding, Host, Kind, Profile, Rule, Scope, Situation, ToolCall, peek};
-use crate::budget::ledger::Entry;
+use super::wants::{Request, Wants};
+use super::{Event, Facts, Finding, Host, Kind, LimitVerdict, Profile, Scope, Site, Situation, ToolCall};
+use crate::budget::entry::Entry;
 use crate::budget::limit::{Ending, Limit, Source};
-use crate::env::{self, Dirs};
-use crate::settings::Document;
+use crate::env::Env;
+use crate::fs::settings::peek;
+use crate::jsonc::Document;
 
 pub struct Gemini;
 
 const PROFILE: Profile = Profile {
     name: "gemini",
     title: "Gemini CLI",
+    folder_variable: "GEMINI_CLI_HOME",
     marker_variable: "GEMINI_CLI",
     session_variable: None,
-    events: &["BeforeAgent", "AfterTool"],
-    needs: &[&["BeforeAgent"], &["AfterTool"]],
-    timeout: 5000,
-    names_hooks: true,
-    allows_comments: true,
-    has_extras: false,
+    project_variable: None,
+    settings: Some(&Shape {
+        events: &["BeforeAgent", "AfterTool"],
+        needs: &[&["BeforeAgent"], &["AfterTool"]],
+        timeout: 5000,
+        names_hooks: true,
+        allows_comments: true,
+        ..Shape::PLAIN
+    }),
+    features: &[],
     // Text from SessionStart makes a resumed conversation lose the user's prompt.
     speaks_at_start: false,
     text_cap: 10_000,
     after_install: "Start Gemini CLI in a folder that you trust: it runs no hooks in any other.",
-    after_reorder: None,
 };
+
+#[derive(Deserialize)]
+struct Payload<'a> {
+    hook_event_name: String,
+    session_id: String,
+    transcript_path: Option<PathBuf>,
+    cwd: Option<PathBuf>,
+    timestamp: Option<String>,
+    #[serde(borrow)]
+    prompt: Option<&'a RawValue>,
+    tool_name: Option<String>,
+    tool_input: Option<&'a RawValue>,
+    tool_response: Option<&'a RawValue>,
+}
+
+impl Payload<'_> {
+    /// `None` if a subagent made the call: its event looks like its parent's, and nothing names its own transcript.
+    fn tool_call(&self) -> Option<Kind> {
+        #[derive(Deserialize)]
+        struct Response<'a> {
+            #[serde(borrow, rename = "llmContent")]
+            content: Option<&'a RawValue>,
+            error: Option<&'a RawValue>,
+        }
+        let tool = self.tool_name.as_ref()?;
+        let id = chat::find_call(self.transcript_path.as_ref()?, tool, lenient(self.tool_input).unwrap_or_default())?;
+        let response: Option<Response<'_>> = lenient(self.tool_response);
+        let call = ToolCall {
+            id: Some(id.unwrap_or_else(|| payload::event_id(self.timestamp.as_deref(), tool))),
+            input_bytes: 0,
+            result_bytes: response
+                .as_ref()
+                .and_then(|response| response.content)
+                .map_or(0, size_of)
+                .min(LONGEST_RESULT),
+        };
+        let is_heard = response.is_none_or(|response| response.error.is_none());
+        Some(Kind::Tools { calls: vec![call], is_batch: false, is_heard })
+    }
+}
 
 const DEFAULT_THRESHOLD: f64 = 0.5;
 /// The host cuts a longer result down to about this.
@@ -51,54 +99,35 @@ impl Host for Gemini {
         &PROFILE
     }
 
-    fn folder(&self, dirs: &Dirs) -> PathBuf {
-        env::path_var("GEMINI_CLI_HOME").unwrap_or_else(|| dirs.home.clone()).join(".gemini")
+    fn folder(&self, env: &Env) -> PathBuf {
+        env.path_var(PROFILE.folder_variable).unwrap_or_else(|| env.home.clone()).join(".gemini")
     }
 
-    fn settings_file(&self, scope: Scope, dirs: &Dirs, project: &Path) -> Option<PathBuf> {
+    fn main_file(&self, scope: Scope, env: &Env, project: &Path) -> Option<PathBuf> {
         match scope {
-            Scope::User => Some(self.folder(dirs).join("settings.json")),
+            Scope::User => Some(self.folder(env).join("settings.json")),
             Scope::Project => Some(project.join(".gemini").join("settings.json")),
             Scope::Local => None,
         }
     }
 
-    fn event(&self, input: &str) -> Result<Option<Event>> {
-        #[derive(Deserialize)]
-        struct Response<'a> {
-            #[serde(borrow, rename = "llmContent")]
-            content: Option<&'a RawValue>,
-            error: Option<&'a RawValue>,
-        }
-        let payload: Payload<'_> = event::parse(input)?;
-        let kind = match payload.hook_event_name.as_str() {
-            "BeforeAgent" => payload.prompt(true),
-            "AfterTool" => {
-                let (Some(transcript), Some(tool)) = (&payload.transcript_path, &payload.tool_name) else {
-                    return Ok(None);
-                };
-                // A subagent's event looks exactly like its parent's, and nothing names its own transcript.
-                let Some(caller) = chat::find_call(transcript, tool, lenient(payload.tool_input).unwrap_or_default())
-                else {
-                    return Ok(None);
-                };
-                let response: Option<Response<'_>> = lenient(payload.tool_response);
-                let result_bytes =
-                    response.as_ref().and_then(|response| response.content).map_or(0, size_of).min(LONGEST_RESULT);
-                let call = ToolCall {
-                    id: Some(caller.unwrap_or_else(|| payload.occasion(tool))),
-                    input_bytes: 0,
-                    result_bytes,
-                };
-                Kind::Tools {
-                    calls: vec![call],
-                    is_batch: false,
-                    is_heard: response.is_none_or(|response| response.error.is_none()),
-                }
-            }
-            _ => return Ok(None),
+    fn wants(&self, request: &Request<'_>) -> Result<Wants> {
+        json_hooks::hooks_only(request)
+    }
+
+    fn event(&self, input: &str, _env: &Env) -> Result<Option<Event>> {
+        let sent: Payload<'_> = input::parse(input)?;
+        let kind = match sent.hook_event_name.as_str() {
+            "BeforeAgent" => Some(payload::prompt(sent.timestamp.as_deref(), sent.prompt, true)),
+            "AfterTool" => sent.tool_call(),
+            _ => None,
         };
-        payload.into_event(kind).map(Some)
+        let Payload { hook_event_name: name, session_id: session, transcript_path: transcript, cwd, .. } = sent;
+        kind.map(|kind| Origin { name, session, agent: None, transcript, cwd }.event(kind)).transpose()
+    }
+
+    fn reply(&self, event: &Event, for_model: Option<&str>, for_user: Option<&str>) -> Option<String> {
+        payload::reply(event, for_model, for_user)
     }
 
     fn read_line(&self, line: &[u8], _is_subagent: bool, facts: &mut Facts, entries: &mut Vec<Entry>) {
@@ -107,11 +136,11 @@ impl Host for Gemini {
         }
     }
 
-    fn rule(&self, situation: &Situation<'_>) -> Rule {
-        let Some(window) = situation.facts.window else { return Rule::default() };
+    fn limit(&self, situation: &Situation<'_>) -> LimitVerdict {
+        let Some(window) = situation.facts.window else { return LimitVerdict::default() };
         let files = [Scope::Project, Scope::User]
             .into_iter()
-            .filter_map(|scope| self.settings_file(scope, situation.dirs, situation.project));
+            .filter_map(|scope| self.main_file(scope, situation.env, situation.project));
         let chosen = files
             .filter_map(|file| peek(&file))
             .find_map(|settings| settings.get("/model/compressionThreshold")?.as_f64());
@@ -126,10 +155,10 @@ impl Host for Gemini {
             (true, true) => Limit::new(window, Source::Rule, Ending::Stop),
             (false, _) => Limit::new(threshold, source, Ending::Compaction),
         };
-        Rule { limit: Some(limit), is_quiet: is_past && situation.is_prompt && situation.facts.prompts > 1 }
+        LimitVerdict { limit: Some(limit), is_quiet: is_past && situation.is_prompt && situation.facts.prompts > 1 }
     }
 
-    fn inspect(&self, file: &Path, settings: &Document, dirs: &Dirs, project: &Path) -> Vec<Finding> {
-        checks::inspect(file, settings, &self.folder(dirs), dirs, project)
+    fn inspect(&self, site: &Site, settings: &Document, env: &Env, project: &Path) -> Vec<Finding> {
+        checks::inspect(&site.path, settings, &self.folder(env), env, project)
     }
 }

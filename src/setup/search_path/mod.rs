@@ -5,27 +5,33 @@ mod profile;
 #[cfg(windows)]
 mod registry;
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 
-use crate::env::Dirs;
+use super::stored;
+use crate::env::Env;
 
 #[cfg(unix)]
 pub use profile::PathChange;
 #[cfg(windows)]
 pub use registry::PathChange;
 
-pub(super) const RECEIPT: &str = "path.json";
+pub(super) fn receipt(env: &Env) -> PathBuf {
+    env.data.join("path.json")
+}
 
 impl PathChange {
-    pub fn recorded(dirs: &Dirs) -> Option<Self> {
-        super::load(&dirs.data.join(RECEIPT)).ok()?
+    pub fn recorded(env: &Env) -> Option<Self> {
+        stored::load(&receipt(env)).ok()?
     }
 
     /// Only one change is on record, so an earlier one is undone first.
-    fn record(&self, dirs: &Dirs) -> Result<()> {
-        if let Some(earlier) = Self::recorded(dirs) {
+    fn record(&self, env: &Env) -> Result<()> {
+        // A file of that name that is no such record is not ctx's to overwrite.
+        if let Some(earlier) = stored::load::<Self>(&receipt(env))? {
             earlier.revert()?;
         }
-        super::store(&dirs.data.join(RECEIPT), self)
+        stored::store(&receipt(env), self)
     }
 }

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use crate::env::{self, Dirs};
-use crate::settings::atomic::{self, Access};
-use crate::settings::file::{obstacle, read_bytes};
+use crate::env::Env;
+use crate::fs::atomic::{self, Access};
+use crate::fs::settings::{obstacle, read_bytes};
 use crate::shell::Shell;
 
 /// One line at the end of a shell's start-up file.
@@ -21,19 +21,19 @@ pub struct PathChange {
 }
 
 impl PathChange {
-    pub fn new(folder: &Path, dirs: &Dirs) -> Self {
-        let folder = Shell::Posix.program(folder, &dirs.home);
-        let shell = env::var("SHELL").unwrap_or_default();
+    pub fn new(folder: &Path, env: &Env) -> Self {
+        let folder = Shell::Posix.program(folder, env);
+        let shell = env.var("SHELL").unwrap_or_default();
         let export = format!("export PATH={folder}:\"$PATH\"");
         let (profile, line) = match shell.rsplit('/').next() {
             Some("fish") => {
-                let config = env::path_var("XDG_CONFIG_HOME").unwrap_or_else(|| dirs.home.join(".config"));
+                let config = env.path_var("XDG_CONFIG_HOME").unwrap_or_else(|| env.home.join(".config"));
                 (config.join("fish/conf.d/ctx.fish"), format!("set -gx PATH {folder} $PATH"))
             }
-            Some("zsh") => (env::path_var("ZDOTDIR").unwrap_or_else(|| dirs.home.clone()).join(".zshrc"), export),
-            Some("bash") if !cfg!(target_os = "macos") => (dirs.home.join(".bashrc"), export),
-            Some("bash") if dirs.home.join(".bash_profile").exists() => (dirs.home.join(".bash_profile"), export),
-            _ => (dirs.home.join(".profile"), export),
+            Some("zsh") => (env.path_var("ZDOTDIR").unwrap_or_else(|| env.home.clone()).join(".zshrc"), export),
+            Some("bash") if !cfg!(target_os = "macos") => (env.home.join(".bashrc"), export),
+            Some("bash") if env.home.join(".bash_profile").exists() => (env.home.join(".bash_profile"), export),
+            _ => (env.home.join(".profile"), export),
         };
         let text = read_bytes(&profile).ok().flatten();
         let ended_open = text.as_ref().and_then(|text| text.last()).is_some_and(|last| *last != b'\n');
@@ -41,8 +41,8 @@ impl PathChange {
     }
 
     /// What to do, in words that also serve someone who does it by hand.
-    pub fn describe(&self, dirs: &Dirs) -> String {
-        format!("add `{}` to {}", crate::text::printable(&self.line), dirs.show(&self.profile))
+    pub fn describe(&self, env: &Env) -> String {
+        format!("add `{}` to {}", crate::text::printable(&self.line), env.show(&self.profile))
     }
 
     fn addition(&self) -> String {
@@ -58,11 +58,11 @@ impl PathChange {
             && read_bytes(&self.profile).is_ok_and(|text| self.position_in(&text.unwrap_or_default()).is_none())
     }
 
-    pub fn apply(&self, dirs: &Dirs) -> Result<()> {
+    pub fn apply(&self, env: &Env) -> Result<()> {
         if !self.is_needed() {
             return Ok(());
         }
-        self.record(dirs)?;
+        self.record(env)?;
         let text = read_bytes(&self.profile)?.unwrap_or_default();
         let gap: &[u8] = if self.ended_open { b"\n" } else { b"" };
         atomic::write(&self.profile, &[&text, gap, self.addition().as_bytes()].concat(), Access::Keep)

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::env::Dirs;
+use crate::env::Env;
 use crate::platform;
 
 /// One entry at the front of the user's PATH.
@@ -23,12 +23,12 @@ fn write(path: &str) -> Result<()> {
 }
 
 impl PathChange {
-    pub fn new(folder: &Path, _dirs: &Dirs) -> Self {
+    pub fn new(folder: &Path, _dirs: &Env) -> Self {
         Self { folder: folder.to_string_lossy().into_owned() }
     }
 
     /// What to do, in words that also serve someone who does it by hand.
-    pub fn describe(&self, _dirs: &Dirs) -> String {
+    pub fn describe(&self, _dirs: &Env) -> String {
         format!("add {} to your account's Path variable", crate::text::printable(&self.folder))
     }
 
@@ -40,11 +40,11 @@ impl PathChange {
         read().is_ok_and(|path| !path.split(';').any(|entry| self.is_entry(entry)))
     }
 
-    pub fn apply(&self, dirs: &Dirs) -> Result<()> {
+    pub fn apply(&self, env: &Env) -> Result<()> {
         if !self.is_needed() {
             return Ok(());
         }
-        self.record(dirs)?;
+        self.record(env)?;
         let path = read()?;
         write(&format!("{}{}{path}", self.folder, if path.is_empty() { "" } else { ";" }))
     }

@@ -1,0 +1,112 @@
+//! One run of the hook: event, observe, decide, act, save.
+
+use anyhow::Result;
+
+use super::store::{self, Store};
+use super::{Agent, Record, missed, notes, reading};
+use crate::budget::decide::{Moment, Occasion, Part, Preferences, decide};
+use crate::budget::{providers, template};
+use crate::config::{Config, DEFAULT_GUIDELINES};
+use crate::env::Env;
+use crate::host::{Event, Feature, Host, Kind, Start, Tick};
+use crate::state::{self, log};
+use crate::text::clip;
+
+/// Room kept for the notice that may follow the guidelines and notes.
+const NOTICE_ROOM: usize = 500;
+
+/// Records `event`, and returns what the model is to be told.
+pub fn run_hook(host: &dyn Host, event: &Event, env: &Env) -> Result<Option<String>> {
+    let (config, store) = (Config::in_force(env, &event.project), Store::new(env));
+    let conversation = store.conversation(host.profile().name, &event.session);
+    let path = conversation.record(event.agent.as_deref());
+    let file = store::lock(&path).inspect_err(|_| {
+        if let Kind::Tools { calls, .. } = &event.kind {
+            missed::leave(&path, calls.iter().filter_map(|call| call.id));
+        }
+    })?;
+    let new_record = || {
+        let parent = event.agent.as_ref().and_then(|_| state::read(&conversation.record(None)));
+        parent.map(|parent| Record::below(&parent, host, env)).unwrap_or_default()
+    };
+    // A status line only ever describes the main agent.
+    let has_tick = host.profile().has(Feature::StatusLine) && event.agent.is_none();
+    let tick = has_tick.then(|| state::read::<Tick>(&conversation.tick())).flatten();
+
+    // Text that could not be saved as told would be repeated after every tool, so it is returned only once it is.
+    let text = store::change(file, new_record, |record| {
+        let is_news = record.observe(event, tick.as_ref(), host, env);
+        record.count_missed(&path);
+        is_news.then(|| {
+            let presets = config.preset_thresholds();
+            let preferences = Preferences {
+                cadence: config.notices.cadence,
+                tells_context: config.providers.context.enabled,
+                thresholds: &config.thresholds,
+                presets: &presets,
+            };
+            let (parts, history) = decide(&moment(record, event, host, &config, env), preferences, record.history());
+            record.note_told(history);
+            act(parts, record.agent(), host.profile().text_cap, &config, env)
+        })
+    })?;
+    if matches!(event.kind, Kind::Start { .. } | Kind::Prompt { .. }) {
+        store.sweep();
+    }
+    Ok(text.filter(|text| !text.is_empty()))
+}
+
+fn moment<'e>(record: &Record, event: &'e Event, host: &dyn Host, config: &Config, env: &Env) -> Moment<'e> {
+    let (ledger, facts, is_main) = (record.ledger(), record.facts(), event.agent.is_none());
+    let (cost, now) = (&config.providers.cost, env.now_ms / 1000);
+    let is_second_prompt = facts.prompts == 2 && ledger.fresh_starts() == 0;
+    let mode = record.bridge().effort.unwrap_or(config.effort);
+    let quotas = || reading::quotas(&facts.quotas, facts, host, config, env);
+    Moment {
+        occasion: match event.kind {
+            Kind::Start { how: Start::Fresh, .. } => Occasion::Opened,
+            Kind::Start { how: Start::Resumed { .. }, .. } => Occasion::Resumed,
+            Kind::Start { how: Start::Compacted, .. } => Occasion::Compacted,
+            Kind::Prompt { bytes, by_person, .. } => Occasion::Prompt { bytes, by_person },
+            Kind::Tools { is_batch, is_heard: true, .. } => Occasion::Tools { is_batch },
+            Kind::Tools { is_heard: false, .. } | Kind::TurnEnd => Occasion::Unheard,
+        },
+        budget: reading::budget(record, config).filter(|_| !record.verdict().is_quiet),
+        response: ledger.latest().map(|latest| latest.id),
+        compactions: ledger.compactions(),
+        fresh_starts: ledger.fresh_starts(),
+        first_request: ledger.first_input().filter(|size| is_second_prompt && *size > 0),
+        opens_late: !host.profile().speaks_at_start,
+        effort: event.figures.as_ref().filter(|_| is_main).map(|figures| (mode, &figures.effort)),
+        cost: record
+            .spend()
+            .zip(cost.session_budget)
+            .filter(|_| cost.enabled)
+            .map(|(spend, usd)| providers::cost(&spend, usd)),
+        rate_limits: (config.providers.rate_limits.enabled && is_main)
+            .then(|| providers::rate_limits(&quotas(), now))
+            .flatten(),
+    }
+}
+
+/// Reads and prepares the files that `parts` call for, and gives their text in at most `cap` bytes.
+fn act(parts: Vec<Part>, agent: &Agent, cap: usize, config: &Config, env: &Env) -> String {
+    let logged = |error: &anyhow::Error| log::write(env, &format!("{error:#}"));
+    let room = cap - NOTICE_ROOM;
+    let guidelines = parts
+        .contains(&Part::Guidelines)
+        .then(|| config.guidelines().inspect_err(logged).unwrap_or_else(|_| Some(DEFAULT_GUIDELINES.to_owned())));
+    let guidelines = guidelines.flatten().unwrap_or_default();
+    let guidelines = clip(guidelines.trim_end(), room);
+    let text_of = |part| match part {
+        Part::Text(text) => Some(text),
+        Part::Guidelines => Some(guidelines.to_owned()).filter(|text| !text.is_empty()),
+        Part::Notes => notes::hand_back(agent, room - guidelines.len()),
+        Part::Message(message, budget) => {
+            let notes_file = message.contains("{notes_file}").then(|| notes::prepare(agent)).transpose();
+            let notes_file = notes_file.inspect_err(logged).ok()?.unwrap_or_default();
+            Some(template::message(&message, &budget, &notes_file.to_string_lossy()))
+        }
+    };
+    clip(&parts.into_iter().filter_map(text_of).collect::<Vec<_>>().join("\n"), cap).to_owned()
+}

@@ -1,0 +1,79 @@
+//! From a record and the user's choices to a budget. The hook, the bar and `ctx status` all come here.
+
+use serde::Serialize;
+
+use super::Record;
+use crate::budget::Budget;
+use crate::budget::limit::{Ending, Limit, Source};
+use crate::budget::providers::Quota;
+use crate::config::{Basis, Config};
+use crate::env::Env;
+use crate::host::{self, Facts, Host, Tick};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TokenSource {
+    #[serde(rename = "module")]
+    Bridge,
+    StatusLine,
+    Transcript,
+}
+
+/// How many tokens the next request will have, and who says so. The host's own figure comes first.
+pub fn choose_tokens(record: &Record) -> Option<(u64, TokenSource)> {
+    let ledger = record.ledger();
+    match record.host_tokens() {
+        Some(tokens) => Some((tokens, TokenSource::Bridge)),
+        None if ledger.latest()?.adopted => Some((ledger.tokens()?, TokenSource::StatusLine)),
+        None => Some((ledger.tokens()?, TokenSource::Transcript)),
+    }
+}
+
+/// Where 100% is: the user's choice, else the host's verdict as corrected by what this conversation has shown.
+fn choose_limit(record: &Record, config: &Config, tokens: u64) -> Option<Limit> {
+    let (context, window, hosts) = (&config.providers.context, record.facts().window, record.verdict().limit);
+    let ending = hosts.map_or(Ending::Compaction, |limit| limit.ending);
+    // A limit that was set for a larger model cannot be this one's.
+    let chosen = context.limit.filter(|limit| window.is_none_or(|window| *limit <= window));
+    let ledger = record.ledger();
+    match (context.basis, chosen) {
+        (Basis::Window, _) => {
+            window.filter(|size| tokens <= *size).map(|size| Limit::new(size, Source::Window, ending))
+        }
+        (Basis::Compaction, Some(chosen)) => Some(Limit::new(chosen, Source::Config, ending)),
+        (Basis::Compaction, None) => hosts?.corrected(ledger.evidence(), ledger.latest().map(|latest| latest.input)),
+    }
+}
+
+/// `None` until the agent has had a response.
+pub fn budget(record: &Record, config: &Config) -> Option<Budget> {
+    let (tokens, _) = choose_tokens(record)?;
+    Some(Budget {
+        tokens,
+        limit: choose_limit(record, config, tokens),
+        tokens_per_call: record.ledger().tokens_per_call(),
+    })
+}
+
+/// The `reported` rate limits that still apply, with the model's own if the user has asked for it.
+pub fn quotas(reported: &[Quota], facts: &Facts, host: &dyn Host, config: &Config, env: &Env) -> Vec<Quota> {
+    let of_model = config.bar.model_weekly.then(|| host.model_quotas(facts.model.as_deref().unwrap_or_default(), env));
+    let quotas = reported.iter().cloned().chain(of_model.into_iter().flatten());
+    quotas.filter(|quota| quota.is_current(env.now_ms / 1000)).collect()
+}
+
+/// An agent as it is now, for those who only look.
+pub struct Reading {
+    pub record: Record,
+    pub budget: Option<Budget>,
+}
+
+impl Reading {
+    /// `record` with whatever the transcript and `tick` have added since its last hook. Nothing is stored.
+    pub fn of(mut record: Record, tick: Option<&Tick>, config: &Config, env: &Env) -> Self {
+        if let Some(host) = host::named(&record.agent().host) {
+            record.catch_up(tick, host, env);
+        }
+        Self { budget: budget(&record, config), record }
+    }
+}

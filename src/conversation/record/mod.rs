@@ -1,0 +1,156 @@
+//! One agent's record. It holds numbers, names and paths: never prompts, tool output or environment.
+
+mod observe;
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::missed;
+use crate::budget::decide::NoticeHistory;
+use crate::budget::effort::Mode;
+use crate::budget::id::Recent;
+use crate::budget::ledger::Ledger;
+use crate::budget::providers::Spend;
+use crate::host::transcript::Cursor;
+use crate::host::{Facts, LimitVerdict};
+
+const MOST_HANDLED: usize = 64;
+
+/// Whose record it is.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Agent {
+    pub host: String,
+    pub session: String,
+    /// Absent for the main agent.
+    #[serde(rename = "agent")]
+    pub id: Option<String>,
+    pub project: PathBuf,
+    pub transcript: Option<PathBuf>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Record {
+    #[serde(flatten)]
+    agent: Agent,
+    hooked_at_ms: u64,
+    /// Events and tool calls already handled, so that a doubled hook adds nothing.
+    handled: Recent<MOST_HANDLED>,
+    tool_calls: u64,
+    /// How much of the file of missed calls has been counted.
+    missed_bytes: u64,
+    cursor: Cursor,
+    tick_serial: u64,
+    ledger: Ledger,
+    #[serde(rename = "exact_tokens")]
+    host_tokens: Option<u64>,
+    facts: Facts,
+    #[serde(rename = "rule")]
+    verdict: LimitVerdict,
+    spending: Option<Spending>,
+    #[serde(rename = "said")]
+    history: NoticeHistory,
+    #[serde(rename = "module")]
+    bridge: Bridge,
+}
+
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+#[serde(default)]
+struct Spending {
+    usd: f64,
+    duration_ms: Option<f64>,
+    /// The first figure seen, and the count of tool calls then.
+    first_usd: f64,
+    first_calls: u64,
+}
+
+/// The bridge is code of ctx's that runs inside the host, and passes the host's own figures to the hook.
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Bridge {
+    pub is_running: bool,
+    pub is_interactive: bool,
+    /// Absent until the user chooses one for this conversation.
+    pub effort: Option<Mode>,
+    /// The count of tool calls at the last fresh context that the model asked for.
+    pub rotated_at: Option<u64>,
+}
+
+impl Record {
+    pub fn with_agent(self, agent: Agent) -> Self {
+        Self { agent, ..self }
+    }
+
+    pub fn agent(&self) -> &Agent {
+        &self.agent
+    }
+
+    /// When a hook last ran.
+    pub fn hooked_at_ms(&self) -> Option<u64> {
+        Some(self.hooked_at_ms).filter(|at| *at > 0)
+    }
+
+    pub fn tool_calls(&self) -> u64 {
+        self.tool_calls
+    }
+
+    pub fn ledger(&self) -> &Ledger {
+        &self.ledger
+    }
+
+    /// The size that the bridge gave, until the transcript moves on.
+    pub fn host_tokens(&self) -> Option<u64> {
+        self.host_tokens
+    }
+
+    pub fn facts(&self) -> &Facts {
+        &self.facts
+    }
+
+    pub fn verdict(&self) -> LimitVerdict {
+        self.verdict
+    }
+
+    pub fn history(&self) -> &NoticeHistory {
+        &self.history
+    }
+
+    pub fn bridge(&self) -> Bridge {
+        self.bridge
+    }
+
+    pub fn spend(&self) -> Option<Spend> {
+        let Spending { usd, duration_ms, first_usd, first_calls } = self.spending?;
+        let (calls, since) = (self.tool_calls.saturating_sub(first_calls), usd - first_usd);
+        Some(Spend {
+            usd,
+            usd_per_call: (calls > 0 && since > 0.0).then(|| since / calls as f64),
+            usd_per_hour: duration_ms.filter(|ms| *ms >= 60_000.0).map(|ms| usd * 3_600_000.0 / ms),
+        })
+    }
+
+    pub fn note_told(&mut self, history: NoticeHistory) {
+        self.history = history;
+    }
+
+    pub fn note_bridge_started(&mut self, is_interactive: bool) {
+        self.bridge = Bridge { is_running: true, is_interactive, ..self.bridge };
+    }
+
+    pub fn note_rotation(&mut self) {
+        self.bridge.rotated_at = Some(self.tool_calls);
+    }
+
+    pub fn choose_effort(&mut self, mode: Mode) {
+        self.bridge.effort = Some(mode);
+    }
+
+    /// Counts the calls of hooks that could not get the lock on the record at `path`.
+    pub fn count_missed(&mut self, path: &Path) {
+        let Some((calls, bytes)) = missed::read(path, self.missed_bytes) else { return };
+        self.missed_bytes = bytes;
+        self.tool_calls += calls.into_iter().filter(|call| self.handled.insert(*call)).count() as u64;
+    }
+}

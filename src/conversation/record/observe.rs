@@ -1,0 +1,290 @@
+//! Brings a record up to date from the transcript, the status line, the bridge and the event itself.
+
+use std::io;
+
+use super::{Agent, MOST_HANDLED, Record, Spending};
+use crate::budget::entry::{Entry, tokens_in};
+use crate::budget::id::Id;
+use crate::budget::ledger::Batch;
+use crate::env::Env;
+use crate::host::transcript::{Cursor, Transcript};
+use crate::host::{self, Event, Facts, Host, HostFigures, Kind, News, Situation, Start, Tick};
+
+/// A tick that no hook saw for this long may be from another run of the conversation.
+const TICK_LIFE_MS: u64 = 30 * 60_000;
+
+impl Record {
+    /// A subagent's first record. It runs in its `parent`'s process.
+    pub fn below(parent: &Self, host: &dyn Host, env: &Env) -> Self {
+        let mut record = Self::default();
+        host.learn(&mut record.facts, News::Parent(&parent.facts), env);
+        record
+    }
+
+    /// Takes in a hook's event. Returns false if another copy of the hook has handled it.
+    pub fn observe(&mut self, event: &Event, tick: Option<&Tick>, host: &dyn Host, env: &Env) -> bool {
+        let (mut observer, is_prompt) =
+            (Observer { record: self, host, env }, matches!(event.kind, Kind::Prompt { .. }));
+        observer.identify(event);
+        observer.read_transcript();
+        if let Some(tick) = tick {
+            observer.read_tick(tick, !matches!(event.kind, Kind::Tools { .. }));
+        }
+        if let Some(figures) = &event.figures {
+            observer.read_size(figures, is_prompt);
+        }
+        let is_news = observer.count(event);
+        if is_news {
+            observer.read_event(event);
+            observer.ask_for_limit(is_prompt);
+        }
+        is_news
+    }
+
+    /// Takes in what the transcript and `tick` have added since the last hook.
+    pub fn catch_up(&mut self, tick: Option<&Tick>, host: &dyn Host, env: &Env) {
+        let before = self.facts.clone();
+        let mut observer = Observer { record: self, host, env };
+        observer.read_transcript();
+        if let Some(tick) = tick {
+            observer.read_tick(tick, true);
+        }
+        // The hook's verdict saw the host's variables, which a terminal does not have. It stands unless it must go.
+        let Record { agent, facts, verdict, .. } = &observer.record;
+        let is_inside = host::enclosing_session(env) == Some(&agent.session);
+        let is_other_model = (&before.model, before.window) != (&facts.model, facts.window);
+        if verdict.limit.is_none() || is_other_model || (is_inside && !facts.has_same_private(&before)) {
+            observer.ask_for_limit(false);
+        }
+    }
+
+    /// The size of the latest request.
+    fn size(&self) -> Option<u64> {
+        self.ledger.latest().map(|latest| latest.input)
+    }
+
+    /// Changes the ledger. Returns whether that gave it another latest response.
+    fn advance(&mut self, change: impl FnOnce(&mut Self)) -> bool {
+        let latest = |record: &Self| record.ledger.latest().map(|latest| latest.id);
+        let before = latest(self);
+        change(self);
+        let has_moved = latest(self) != before;
+        if has_moved {
+            self.ledger.settle();
+        }
+        has_moved
+    }
+
+    fn note_spending(&mut self, usd: Option<f64>, duration_ms: Option<f64>) {
+        let Some(usd) = usd else { return };
+        // The total starts again when a conversation is resumed.
+        let earlier = self.spending.filter(|spending| spending.usd <= usd);
+        let earlier =
+            earlier.unwrap_or(Spending { first_usd: usd, first_calls: self.tool_calls, ..Spending::default() });
+        self.spending = Some(Spending { usd, duration_ms: duration_ms.or(earlier.duration_ms), ..earlier });
+    }
+}
+
+struct Observer<'a> {
+    record: &'a mut Record,
+    host: &'a dyn Host,
+    env: &'a Env,
+}
+
+impl Observer<'_> {
+    fn identify(&mut self, event: &Event) {
+        let record = &mut *self.record;
+        record.agent = Agent {
+            host: self.host.profile().name.to_owned(),
+            session: event.session.clone(),
+            id: event.agent.clone(),
+            project: event.project.clone(),
+            transcript: event.transcript.clone(),
+        };
+        record.hooked_at_ms = self.env.now_ms;
+        // Some facts are only at the top of a transcript, which is still near when an agent starts.
+        if record.cursor == Cursor::default() && (event.agent.is_some() || matches!(event.kind, Kind::Start { .. })) {
+            record.cursor = Cursor::start();
+        }
+    }
+
+    /// Returns whether the event is new.
+    fn count(&mut self, event: &Event) -> bool {
+        let record = &mut *self.record;
+        // Older hosts give these events no id, so what happened since tells a repeat from a new one.
+        let at = |id: Id, progress: u64| Id::of(format!("{} {progress}", id.0));
+        match &event.kind {
+            Kind::Start { how, id } => {
+                let is_news = record.handled.insert(at(*id, record.tool_calls + u64::from(record.facts.prompts)));
+                match how {
+                    Start::Compacted if is_news => record.ledger.expect_compaction(),
+                    Start::Compacted => {}
+                    Start::Fresh => self.begin_run(News::Started),
+                    Start::Resumed { tokens } => {
+                        // The transcript's last response may be on a branch that was rewound.
+                        if tokens.is_some() && *tokens < record.size() {
+                            record.ledger.rewind(*tokens);
+                        }
+                        self.begin_run(News::Resumed { size: self.record.size() });
+                    }
+                }
+                is_news
+            }
+            Kind::Prompt { id, by_person, .. } => {
+                let is_news = record.handled.insert(at(*id, record.size().unwrap_or(0)));
+                // Met in mid-conversation, it has had prompts that nobody counted.
+                if record.facts.prompts == 0 && record.size().is_some() {
+                    record.facts.prompts = 2;
+                }
+                record.facts.prompts += u32::from(is_news && *by_person);
+                is_news
+            }
+            Kind::Tools { calls, .. } => {
+                // Of a batch with more calls than are remembered, only the last ones stay known. They tell a repeat.
+                let last = calls.last().and_then(|call| call.id).filter(|_| calls.len() > MOST_HANDLED);
+                if last.is_some_and(|id| record.handled.contains(id)) {
+                    return false;
+                }
+                let mut batch: Option<Batch> = None;
+                for call in calls.iter().filter(|call| call.id.is_none_or(|id| record.handled.insert(id))) {
+                    let batch = batch.get_or_insert(Batch { call: call.id.unwrap_or_default(), ..Batch::default() });
+                    batch.count += 1;
+                    batch.input_bytes += call.input_bytes;
+                    batch.result_bytes += call.result_bytes;
+                }
+                let Some(batch) = batch else { return false };
+                record.tool_calls += u64::from(batch.count);
+                record.ledger.note(batch);
+                true
+            }
+            Kind::TurnEnd => true,
+        }
+    }
+
+    fn learn(&mut self, news: News<'_>) {
+        self.host.learn(&mut self.record.facts, news, self.env);
+    }
+
+    /// What the host's last process was set to, or had spent, says nothing about this one.
+    fn begin_run(&mut self, news: News<'_>) {
+        self.learn(news);
+        self.record.ledger.forget_evidence();
+        (self.record.facts.quotas, self.record.spending) = (Vec::new(), None);
+    }
+
+    fn note_model(&mut self, model: &str, window: Option<u64>, size: Option<u64>) {
+        if self.record.facts.set_model(model, window) {
+            self.learn(News::OtherModel { size });
+        }
+    }
+
+    fn read_transcript(&mut self) {
+        let has_moved = self.record.advance(|record| {
+            // A transcript may not exist at all; one that did and is now unreadable leaves no figure.
+            if read_new_lines(record, self.host).is_err() && record.cursor.has_moved() {
+                record.cursor = Cursor::default();
+                record.ledger.skip();
+            }
+        });
+        self.record.host_tokens.take_if(|_| has_moved);
+    }
+
+    /// While tools run a tick can be a response behind. `is_settled` says that it is not.
+    fn read_tick(&mut self, tick: &Tick, is_settled: bool) {
+        if std::mem::replace(&mut self.record.tick_serial, tick.serial) == tick.serial {
+            return;
+        }
+        // The transcript shows a rewind only after the next prompt's hook has run.
+        if let Some(latest) = self.record.ledger.latest().filter(|_| is_settled) {
+            let has_fallen = tick.fell_from == Some(latest.input) && tick.input != Some(0);
+            let is_emptied =
+                tick.is_emptied && !latest.adopted && [tick.input, tick.fell_from].contains(&Some(latest.input));
+            if has_fallen || is_emptied {
+                self.record.ledger.rewind(tick.input.filter(|_| !is_emptied));
+                self.record.host_tokens = None;
+            }
+        }
+        if let Some(model) = &tick.model {
+            self.note_model(model, tick.window, tick.input);
+            self.learn(News::Tick(tick));
+        }
+        if tick.at_ms.abs_diff(self.env.now_ms) > TICK_LIFE_MS {
+            return;
+        }
+        if let Some(input) = tick.input.filter(|input| *input > 0 && !tick.is_emptied) {
+            self.record.advance(|record| record.ledger.adopt(input, tick.output));
+        }
+        self.record.note_spending(tick.cost_usd, tick.duration_ms);
+        self.record.facts.note_quotas(&tick.quotas);
+    }
+
+    fn read_size(&mut self, figures: &HostFigures, is_prompt: bool) {
+        // The host has no size, or a smaller one, only after a rewind.
+        if is_prompt && figures.tokens < self.record.size() {
+            self.record.ledger.rewind(figures.tokens);
+        } else if let Some(input) = figures.tokens {
+            self.record.advance(|record| record.ledger.adopt(input, figures.output_tokens.unwrap_or(0)));
+        }
+    }
+
+    fn read_event(&mut self, event: &Event) {
+        if let Some(model) = &event.model {
+            self.note_model(model, event.window, self.record.size());
+        }
+        self.learn(News::Event(event));
+        let record = &mut *self.record;
+        record.facts.window = event.window.or(record.facts.window);
+        record.host_tokens = event.figures.as_ref().and_then(|figures| host_tokens(record, figures, &event.kind));
+        if !matches!(event.kind, Kind::Start { .. }) {
+            record.bridge.is_running = event.figures.is_some();
+        }
+        if let Some(figures) = &event.figures {
+            record.note_spending(figures.cost_usd, None);
+            record.facts.note_quotas(&figures.quotas);
+        }
+    }
+
+    fn ask_for_limit(&mut self, is_prompt: bool) {
+        let Record { agent, facts, ledger, verdict, .. } = &mut *self.record;
+        let new = self.host.limit(&Situation { env: self.env, project: &agent.project, facts, ledger, is_prompt });
+        if verdict.limit.zip(new.limit).is_some_and(|(old, new)| old.tokens != new.tokens) {
+            ledger.forget_evidence();
+        }
+        *verdict = new;
+    }
+}
+
+fn read_new_lines(record: &mut Record, host: &dyn Host) -> io::Result<()> {
+    let mut transcript = Transcript::open(record.agent.transcript.as_deref().ok_or(io::ErrorKind::NotFound)?)?;
+    let is_subagent = record.agent.id.is_some();
+    let mut entries = Vec::new();
+    let from = transcript.resume(record.cursor, |line| {
+        host.read_line(line, is_subagent, &mut Facts::default(), &mut entries);
+        entries.drain(..).any(|entry| matches!(entry, Entry::Response { .. } | Entry::Compaction { .. }))
+    })?;
+    if from.has_gap {
+        record.ledger.skip();
+    }
+    let end = transcript.read_lines(from.offset, |line, _| {
+        host.read_line(line, is_subagent, &mut record.facts, &mut entries);
+        for entry in entries.drain(..) {
+            record.ledger.apply(&entry);
+        }
+        true
+    })?;
+    if end != from.offset || from.has_gap {
+        record.cursor = transcript.cursor_at(end)?;
+    }
+    Ok(())
+}
+
+/// The host's size of the latest request, plus what the model has not been charged for yet.
+fn host_tokens(record: &Record, figures: &HostFigures, kind: &Kind) -> Option<u64> {
+    let input = figures.tokens?;
+    if record.ledger.latest().is_some_and(|latest| latest.input == input && !latest.adopted) {
+        return record.ledger.tokens();
+    }
+    let calls = if let Kind::Tools { calls, .. } = kind { calls.as_slice() } else { &[] };
+    let output = figures.output_tokens.unwrap_or_else(|| tokens_in(calls.iter().map(|call| call.input_bytes).sum()));
+    Some(input + output + tokens_in(calls.iter().map(|call| call.result_bytes).sum()))
+}

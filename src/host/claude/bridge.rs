@@ -1,0 +1,106 @@
+//! The bridge is the plugin's module, which runs inside the host. This is what it sends.
+//! `docs/plugin-protocol.md` describes it.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde::Deserialize;
+
+use super::tick::Instant;
+use crate::budget::effort::Levels;
+use crate::budget::providers::{Period, Quota};
+use crate::host::input::{checked_id, parse};
+use crate::host::{Event, HostFigures};
+
+/// The `permission_mode` of plan mode.
+pub const PLANNING: &str = "plan";
+
+#[derive(Debug, Default, Deserialize)]
+pub struct Figures {
+    tokens: Option<u64>,
+    output_tokens: Option<u64>,
+    window: Option<u64>,
+    threshold: Option<u64>,
+    model: Option<String>,
+    cost_usd: Option<f64>,
+    rate_limits: Option<Vec<RateLimit>>,
+    /// A level's name, or a number.
+    effort: Option<serde_json::Value>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct RateLimit {
+    kind: String,
+    percent_used: f64,
+    resets_at: Option<Instant>,
+}
+
+impl Figures {
+    /// The size of the latest request with its output.
+    pub fn tokens(&self) -> Option<u64> {
+        self.tokens.map(|tokens| tokens.saturating_add(self.output_tokens.unwrap_or(0)))
+    }
+
+    pub fn add_to(self, event: &mut Event, own_effort: Option<String>, is_planning: bool) {
+        let quota = |limit: RateLimit| {
+            let period = match limit.kind.as_str() {
+                "five_hour" => Period::FiveHours,
+                "seven_day" => Period::SevenDays,
+                _ => return None,
+            };
+            Some(Quota { period, percent: limit.percent_used, resets_at: limit.resets_at.and_then(|at| at.seconds()) })
+        };
+        let is_plausible = |tokens: &u64| (1..=u32::MAX.into()).contains(tokens);
+        event.model = event.model.take().or(self.model);
+        event.window = event.window.or(self.window.filter(is_plausible));
+        event.figures = Some(HostFigures {
+            tokens: self.tokens.filter(is_plausible),
+            output_tokens: self.output_tokens.filter(is_plausible),
+            threshold: self.threshold.filter(is_plausible),
+            cost_usd: self.cost_usd.filter(|usd| *usd > 0.0),
+            quotas: self.rate_limits.into_iter().flatten().filter_map(quota).collect(),
+            effort: Levels {
+                latest: self.effort.and_then(|level| level.as_str().map(str::to_owned)),
+                own: own_effort,
+                is_planning,
+            },
+        });
+    }
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Request {
+    pub session_id: String,
+    pub cwd: PathBuf,
+    #[serde(flatten)]
+    pub ask: Ask,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(tag = "ask", rename_all = "snake_case")]
+pub enum Ask {
+    Start {
+        interactive: bool,
+    },
+    Effort {
+        own: serde_json::Value,
+        permission_mode: Option<String>,
+        ctx: Option<Box<Figures>>,
+    },
+    Rotate {
+        notes: String,
+    },
+    RotateFailed {
+        reason: String,
+    },
+    #[serde(other)]
+    Unknown,
+}
+
+impl Request {
+    pub fn parse(input: &str) -> Result<Self> {
+        let request: Self = parse(input)?;
+        Ok(Self { session_id: checked_id(request.session_id)?, ..request })
+    }
+}

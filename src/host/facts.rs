@@ -1,0 +1,92 @@
+//! What is known about a conversation besides its size, and what a host makes of it.
+
+use std::path::Path;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::input::MAX_ID_BYTES;
+use super::{Event, Tick};
+use crate::budget::ledger::Ledger;
+use crate::budget::limit::Limit;
+use crate::budget::providers::Quota;
+use crate::env::Env;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Facts {
+    pub model: Option<String>,
+    pub window: Option<u64>,
+    pub prompts: u32,
+    pub quotas: Vec<Quota>,
+    /// The fields of a struct that only the conversation's host knows.
+    #[serde(flatten)]
+    private: Map<String, Value>,
+}
+
+impl Facts {
+    /// Returns whether it is another model than before.
+    pub fn set_model(&mut self, model: &str, window: Option<u64>) -> bool {
+        let model = crate::text::clip(model, MAX_ID_BYTES);
+        let window_differs = window.zip(self.window).is_some_and(|(new, old)| new != old);
+        let is_another = self.model.as_deref().is_some_and(|old| old != model) || window_differs;
+        self.model = Some(model.to_owned());
+        self.window = window.or(self.window.filter(|_| !is_another));
+        is_another
+    }
+
+    /// A source that names no limits leaves the known ones.
+    pub fn note_quotas(&mut self, quotas: &[Quota]) {
+        if !quotas.is_empty() {
+            quotas.clone_into(&mut self.quotas);
+        }
+    }
+
+    pub(super) fn private<T: DeserializeOwned + Default>(&self) -> T {
+        T::deserialize(&self.private).unwrap_or_default()
+    }
+
+    pub(super) fn set_private(&mut self, private: impl Serialize) {
+        if let Ok(Value::Object(fields)) = serde_json::to_value(private) {
+            self.private = fields;
+        }
+    }
+
+    pub fn has_same_private(&self, other: &Self) -> bool {
+        self.private == other.private
+    }
+}
+
+/// Something that may change a host's private facts.
+#[derive(Clone, Copy)]
+pub enum News<'a> {
+    /// A new process of the host has begun a conversation, or taken up one whose latest request had `size`.
+    Started,
+    Resumed {
+        size: Option<u64>,
+    },
+    /// A subagent has begun, below an agent with these facts.
+    Parent(&'a Facts),
+    OtherModel {
+        size: Option<u64>,
+    },
+    Tick(&'a Tick),
+    Event(&'a Event),
+}
+
+/// What a host's rule for the limit can look at.
+pub struct Situation<'a> {
+    pub env: &'a Env,
+    pub project: &'a Path,
+    pub facts: &'a Facts,
+    pub ledger: &'a Ledger,
+    pub is_prompt: bool,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct LimitVerdict {
+    pub limit: Option<Limit>,
+    /// A notice now would be out of date before it is read, or would repeat the host's own.
+    pub is_quiet: bool,
+}

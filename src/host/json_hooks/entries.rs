@@ -1,0 +1,260 @@
+//! Adds ctx's entries to a settings document, and takes them out again. No I/O.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::Shape;
+use super::handlers::{self, HOOKS, Handler, STATUS_COMMAND, STATUS_LINE, handlers};
+use crate::host::wants::Request;
+use crate::jsonc::{Document, child};
+use crate::shell::{Form, Shell, StatusLine};
+
+/// A setting of the host's own that ctx changes on request, and puts back.
+#[derive(Debug)]
+pub struct Claim {
+    /// In receipts.
+    pub name: &'static str,
+    /// In a sentence: "the token reminder stays off".
+    pub stays: &'static str,
+    pub pointer: &'static str,
+    pub value: &'static str,
+    /// The value is added to the array at `pointer`.
+    pub is_member: bool,
+    /// The value names ctx, so beside ctx's entries it is ctx's even with no receipt.
+    pub names_ctx: bool,
+}
+
+impl Claim {
+    /// Where `document` holds ctx's value.
+    pub fn place_in(&self, document: &Document) -> Option<String> {
+        let found = document.get(self.pointer)?;
+        if self.is_member {
+            found.as_array()?.iter().rposition(|member| member == self.value).map(|index| child(self.pointer, index))
+        } else {
+            (found == self.value).then(|| self.pointer.to_owned())
+        }
+    }
+}
+
+/// What one settings file should hold.
+#[derive(Debug, Clone)]
+pub struct Entries {
+    pub host: &'static str,
+    pub shell: Shell,
+    /// The binary, as a shell word.
+    pub program: String,
+    /// `None` leaves the hooks as they are.
+    pub hooks: Option<bool>,
+    /// `None` leaves the status line as it is.
+    pub line: Option<Line>,
+    /// Settings to change (`true`), or to put back if ctx changed them (`false`).
+    pub claims: Vec<(&'static Claim, bool)>,
+}
+
+impl Entries {
+    pub fn hooks(request: &Request<'_>) -> Self {
+        let (host, program) = (request.site.host, request.program.clone());
+        Self {
+            host: host.profile().name,
+            shell: host.shell(request.env),
+            program,
+            hooks: Some(true),
+            line: None,
+            claims: Vec::new(),
+        }
+    }
+
+    /// The current form of the kinds of entry that `document` already has.
+    pub fn narrowed_to(self, document: &Document) -> Self {
+        let (hooks, line) = (has_hooks(document).then_some(true), has_line(document).then(Line::default));
+        Self { hooks, line, claims: Vec::new(), ..self }
+    }
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Line {
+    /// Show ctx's bar instead of an earlier line. `None` keeps the present choice.
+    pub replace: Option<bool>,
+    /// Take other tools' wrappers off the earlier line.
+    pub migrate: bool,
+    /// The line of a weaker scope, to chain if this file has none.
+    pub inherited: Option<String>,
+}
+
+/// A document, with what is known about ctx's changes to it.
+#[derive(Clone)]
+pub struct Patched {
+    pub shape: &'static Shape,
+    pub document: Document,
+    /// The file without ctx; empty where that is not known.
+    pub original: Document,
+    pub chained: Option<String>,
+    /// The names of the settings that ctx has changed.
+    pub claims: BTreeSet<String>,
+}
+
+fn has_hooks(document: &Document) -> bool {
+    handlers(document).iter().any(|handler| handler.ctx_program().is_some())
+}
+
+pub fn status_line(document: &Document) -> Option<StatusLine> {
+    document.get_str(STATUS_COMMAND).map(StatusLine::of)
+}
+
+pub fn has_line(document: &Document) -> bool {
+    matches!(status_line(document), Some(StatusLine::Ours { .. }))
+}
+
+/// Whether anything in it runs ctx, also inside a command of somebody else's.
+pub fn mentions_ctx(document: &Document) -> bool {
+    handlers(document).iter().any(Handler::calls_ctx)
+        || status_line(document).is_some_and(|line| line != StatusLine::Foreign)
+}
+
+impl Patched {
+    /// A file for which there is no receipt.
+    pub fn unrecorded(shape: &'static Shape, document: Document) -> Self {
+        let is_installed = has_hooks(&document) || has_line(&document);
+        let claims =
+            shape.claims.iter().filter(|claim| is_installed && claim.names_ctx && claim.place_in(&document).is_some());
+        let claims = claims.map(|claim| claim.name.to_owned()).collect();
+        Self { shape, claims, document, original: Document::default(), chained: None }
+    }
+
+    pub fn install(&mut self, wanted: &Entries) -> Result<()> {
+        if let Some(line) = &wanted.line {
+            self.install_line(wanted, line)?;
+        }
+        match wanted.hooks {
+            Some(true) => self.install_hooks(&Form::Hook { host: wanted.host }.write(wanted.shell, &wanted.program))?,
+            Some(false) => self.remove_hooks(|_| true)?,
+            None => {}
+        }
+        wanted
+            .claims
+            .iter()
+            .try_for_each(|&(claim, is_wanted)| if is_wanted { self.claim(claim) } else { self.release(claim) })
+    }
+
+    pub fn uninstall(&mut self) -> Result<()> {
+        self.shape.claims.iter().rev().try_for_each(|claim| self.release(claim))?;
+        self.remove_hooks(|_| true)?;
+        let Some(StatusLine::Ours { earlier, .. }) = status_line(&self.document) else { return Ok(()) };
+        let is_as_recorded = earlier == self.chained;
+        match (self.original.spelling(STATUS_COMMAND).filter(|_| is_as_recorded), earlier) {
+            (Some(spelling), _) => self.document.respell(STATUS_COMMAND, spelling),
+            (None, Some(earlier)) if !is_as_recorded => self.document.set(STATUS_COMMAND, earlier.into()),
+            (None, _) => self.document.remove(STATUS_LINE),
+        }
+    }
+
+    fn install_line(&mut self, wanted: &Entries, line: &Line) -> Result<()> {
+        let present = self.document.get_str(STATUS_COMMAND).map(str::to_owned);
+        let (mut earlier, draws_bar) = match status_line(&self.document) {
+            Some(StatusLine::Ours { earlier, draws_bar, .. }) => (earlier, draws_bar),
+            Some(_) => (present.clone(), false),
+            None => (line.inherited.clone(), false),
+        };
+        // A copy of a weaker scope's line follows that line.
+        if line.inherited.is_some() && earlier == self.chained && self.original.get(STATUS_LINE).is_none() {
+            earlier.clone_from(&line.inherited);
+        }
+        if line.migrate {
+            earlier = earlier.and_then(|earlier| self.shape.unwrap(&earlier).own);
+        }
+        // Wrapping a command that already runs ctx would run it twice, or for ever.
+        if present == earlier && earlier.as_deref().map(StatusLine::of) == Some(StatusLine::Wrapped) {
+            return Ok(());
+        }
+        let earlier = earlier.filter(|earlier| !earlier.trim().is_empty());
+        let form = match &earlier {
+            Some(earlier) if line.replace.unwrap_or(draws_bar) => Form::BarInsteadOf(earlier),
+            Some(earlier) => Form::Chained(earlier),
+            None => Form::Bar,
+        };
+        let command = form.write(wanted.shell, &wanted.program);
+        self.chained = earlier;
+        match present {
+            Some(_) => self.document.set(STATUS_COMMAND, command.into()),
+            None => self.document.set(STATUS_LINE, json!({"type": "command", "command": command})),
+        }
+    }
+
+    /// Entries are updated where they stand, because a host may know them by their position.
+    fn install_hooks(&mut self, command: &str) -> Result<()> {
+        let events = self.shape.events;
+        let current = handlers::handler(self.shape, command);
+        let fields = current.as_object().into_iter().flatten();
+        let is_reusable = |handler: &Handler<'_>| {
+            let has_other_keys =
+                handler.value.as_object().is_some_and(|entry| entry.keys().any(|key| current.get(key).is_none()));
+            events.contains(&handler.event) && handler.matcher.is_none() && !has_other_keys
+        };
+        let mut kept = BTreeSet::new();
+        self.remove_hooks(|handler| !(is_reusable(handler) && kept.insert(handler.event.to_owned())))?;
+        for event in events {
+            let handlers = handlers(&self.document);
+            let callers = || handlers.iter().filter(|handler| handler.event == *event && handler.calls_ctx());
+            let (ours, is_wired) = (
+                callers().find(|handler| handler.ctx_program().is_some()).map(Handler::pointer),
+                callers().next().is_some(),
+            );
+            match ours {
+                Some(pointer) => fields
+                    .clone()
+                    .try_for_each(|(key, value)| self.document.set(&child(&pointer, key), value.clone()))?,
+                // The user's own command runs ctx here already.
+                None if is_wired => {}
+                None => self.document.push(&child(HOOKS, event), json!({"hooks": [current]}))?,
+            }
+        }
+        Ok(())
+    }
+
+    fn remove_hooks(&mut self, mut should_go: impl FnMut(&Handler<'_>) -> bool) -> Result<()> {
+        let handlers = handlers(&self.document);
+        let going = handlers.iter().filter(|handler| handler.ctx_program().is_some() && should_go(handler));
+        let going: Vec<_> = going.map(|handler| (handler.group_pointer(), handler.pointer())).collect();
+        // Backwards, so that the positions still to come stay valid.
+        for (group, handler) in going.into_iter().rev() {
+            self.document.remove(&handler)?;
+            if self.document.spelling(&child(&group, "hooks")) == Some("[]") {
+                self.remove_and_prune(&group)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn claim(&mut self, claim: &Claim) -> Result<()> {
+        if claim.place_in(&self.document).is_some() {
+            return Ok(());
+        }
+        self.claims.insert(claim.name.to_owned());
+        let put = if claim.is_member { Document::push } else { Document::set };
+        put(&mut self.document, claim.pointer, claim.value.into())
+    }
+
+    /// Puts back what was there, unless the user has chosen something else since.
+    fn release(&mut self, claim: &Claim) -> Result<()> {
+        let was_claimed = self.claims.remove(claim.name);
+        let Some(pointer) = claim.place_in(&self.document).filter(|_| was_claimed) else { return Ok(()) };
+        match self.original.spelling(&pointer).filter(|_| !claim.is_member) {
+            Some(spelling) => self.document.respell(&pointer, spelling),
+            None => self.remove_and_prune(&pointer),
+        }
+    }
+
+    /// Removes a value, and the containers that existed only for it.
+    fn remove_and_prune(&mut self, pointer: &str) -> Result<()> {
+        self.document.remove(pointer)?;
+        let (parent, _) = pointer.rsplit_once('/').unwrap_or_default();
+        let is_bare = self.document.spelling(parent).is_some_and(|text| ["{}", "[]"].contains(&text));
+        if is_bare && !parent.is_empty() && self.original.get(parent).is_none() {
+            self.remove_and_prune(parent)
+        } else {
+            Ok(())
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! The `hooks` object, which these hosts' settings share.
+
+use serde_json::{Value, json};
+
+use super::Shape;
+use crate::jsonc::{Document, child};
+use crate::shell;
+
+pub const HOOKS: &str = "/hooks";
+pub const STATUS_LINE: &str = "/statusLine";
+pub const STATUS_COMMAND: &str = "/statusLine/command";
+
+const HOOK: shell::Verb =
+    shell::Verb { name: "hook", takes: |argument| argument == "--plugin" || crate::host::named(argument).is_some() };
+
+/// One entry of `hooks.<event>[group].hooks[index]`.
+#[derive(Debug, Clone)]
+pub struct Handler<'d> {
+    pub event: &'d str,
+    pub group: usize,
+    pub index: usize,
+    pub matcher: Option<&'d str>,
+    pub value: &'d Value,
+}
+
+impl Handler<'_> {
+    pub fn group_pointer(&self) -> String {
+        child(&child(HOOKS, self.event), self.group)
+    }
+
+    pub fn pointer(&self) -> String {
+        child(&child(&self.group_pointer(), "hooks"), self.index)
+    }
+
+    /// The command as a shell would be given it, also for an entry with separate `args`.
+    pub fn command(&self) -> Option<String> {
+        let command = self.value.get("command")?.as_str()?;
+        Some(match self.value.get("args").and_then(Value::as_array) {
+            Some(arguments) => {
+                let words = [command].into_iter().chain(arguments.iter().filter_map(Value::as_str));
+                words.map(|word| shell::Shell::Posix.quote(word)).collect::<Vec<_>>().join(" ")
+            }
+            None => command.to_owned(),
+        })
+    }
+
+    /// The program, if this entry is ctx's and nothing else.
+    pub fn ctx_program(&self) -> Option<String> {
+        shell::is_ctx_hook(&self.command()?, HOOK)
+    }
+
+    /// Whether it runs ctx's hook, alone or as part of the user's own command.
+    pub fn calls_ctx(&self) -> bool {
+        self.command().is_some_and(|command| shell::calls_ctx(&command, HOOK))
+    }
+}
+
+pub fn handlers(settings: &Document) -> Vec<Handler<'_>> {
+    fn items(list: Option<&Value>) -> impl Iterator<Item = (usize, &Value)> {
+        list.and_then(Value::as_array).into_iter().flatten().enumerate()
+    }
+    let mut found = Vec::new();
+    for (event, groups) in settings.get(HOOKS).and_then(Value::as_object).into_iter().flatten() {
+        for (group, members) in items(Some(groups)) {
+            let matcher = members.get("matcher").and_then(Value::as_str).filter(|matcher| !["", "*"].contains(matcher));
+            found.extend(items(members.get("hooks")).map(|(index, value)| Handler {
+                event,
+                group,
+                index,
+                matcher,
+                value,
+            }));
+        }
+    }
+    found
+}
+
+/// ctx's entry, as it is installed.
+pub fn handler(shape: &Shape, command: &str) -> Value {
+    let mut handler = json!({"type": "command", "command": command, "timeout": shape.timeout});
+    if shape.names_hooks {
+        handler["name"] = "ctx".into();
+    }
+    handler
+}
+
+/// Keys that ctx edits and that hold the wrong type, each as "`key` should be ...".
+pub fn wrong_shapes(settings: &Document, shape: &Shape) -> Vec<String> {
+    let mut wrong = Vec::new();
+    if shape.unwrap_line.is_some() && settings.get(STATUS_LINE).is_some() && settings.get_str(STATUS_COMMAND).is_none()
+    {
+        wrong.push("`statusLine` should be an object with a `command`".to_owned());
+    }
+    match settings.get(HOOKS) {
+        Some(Value::Object(events)) => {
+            // Events are capitalised; a host may keep switches of its own beside them.
+            let broken =
+                events.iter().filter(|(event, groups)| event.starts_with(char::is_uppercase) && !groups.is_array());
+            wrong.extend(broken.map(|(event, _)| format!("`hooks.{event}` should be an array")));
+        }
+        Some(_) => wrong.push("`hooks` should be an object".to_owned()),
+        None => {}
+    }
+    wrong
+}

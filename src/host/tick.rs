@@ -1,0 +1,60 @@
+//! What a status line's input says, in no host's terms. The host runs the line at each change: a tick.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::budget::providers::Quota;
+
+/// The figures of the latest ticks.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Tick {
+    /// Counts ticks, so that a hook can tell a new one without trusting the clock.
+    pub serial: u64,
+    pub at_ms: u64,
+    pub session: String,
+    pub project: PathBuf,
+    pub transcript: Option<PathBuf>,
+    pub model: Option<String>,
+    pub window: Option<u64>,
+    /// This version of the host tells hooks the window too.
+    #[serde(rename = "is_modern")]
+    pub reports_window: bool,
+    /// Absent before the first response; zero between a compaction and the next one.
+    pub input: Option<u64>,
+    pub output: u64,
+    /// The latest tick had no size although money has been spent: a rewind to before the first prompt.
+    pub is_emptied: bool,
+    /// The size that the latest fall came down from.
+    pub fell_from: Option<u64>,
+    /// The least and the most that the host's percentage can be a share of.
+    #[serde(rename = "divisor")]
+    pub implied_window: Option<(u64, u64)>,
+    pub cost_usd: Option<f64>,
+    pub duration_ms: Option<f64>,
+    pub quotas: Vec<Quota>,
+}
+
+impl Tick {
+    /// This tick, with what the `earlier` ones add to it.
+    pub fn after(mut self, earlier: &Self) -> Self {
+        self.serial = earlier.serial.wrapping_add(1);
+        match (self.input, earlier.input) {
+            // An empty tick says nothing about the size.
+            (None, _) => (self.input, self.output, self.fell_from) = (earlier.input, earlier.output, earlier.fell_from),
+            (Some(now), Some(then)) if now < then => self.fell_from = earlier.fell_from.or(Some(then)),
+            (Some(now), Some(then)) if now == then => self.fell_from = earlier.fell_from,
+            _ => {}
+        }
+        if (&self.model, self.window) == (&earlier.model, earlier.window) {
+            self.implied_window = match (self.implied_window, earlier.implied_window) {
+                (Some(now), Some(then)) if now.0 <= then.1 && then.0 <= now.1 => {
+                    Some((now.0.max(then.0), now.1.min(then.1)))
+                }
+                (now, then) => now.or(then),
+            };
+        }
+        self
+    }
+}

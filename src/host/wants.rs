@@ -1,0 +1,106 @@
+//! How a host says what should be on disk. `setup` compares that with its receipts, and applies the difference.
+
+use std::path::{Path, PathBuf};
+
+use super::json_hooks::Entries;
+use super::{Host, Scope, Site};
+use crate::config::Config;
+use crate::env::Env;
+
+/// The user's answers. `None` keeps things as they are.
+#[derive(Clone, Default)]
+pub struct Choices {
+    pub hosts: Vec<&'static dyn Host>,
+    pub scope: Scope,
+    pub status_line: bool,
+    pub plugin: bool,
+    pub migrate: bool,
+    pub add_to_path: bool,
+    pub replace_style: bool,
+    pub reminder_off: Option<bool>,
+    pub bar: Option<bool>,
+    pub checkpoint: Option<bool>,
+    pub concise: Option<bool>,
+    pub clear_transcript: Option<bool>,
+    pub model_weekly: Option<bool>,
+}
+
+/// For `Refresh` and `Uninstall` a host lists every patch and file that it may have at the site.
+/// The planner keeps those that are there up to date, or removes them.
+#[derive(Clone, Copy)]
+pub enum Goal<'a> {
+    Install(&'a Choices),
+    /// ctx came as a plugin of the host's, and adds what a plugin cannot declare.
+    FirstRun,
+    Refresh,
+    Uninstall,
+}
+
+pub struct Request<'a> {
+    pub site: &'a Site,
+    pub goal: Goal<'a>,
+    /// That of the site's account.
+    pub env: &'a Env,
+    pub project: &'a Path,
+    pub config: &'a Config,
+    /// The binary: its path, and the word that runs it in the host's shell.
+    pub binary: &'a Path,
+    pub program: String,
+    /// Whether ctx has a receipt for the site's main file.
+    pub is_recorded: bool,
+}
+
+#[derive(Default)]
+pub struct Wants {
+    /// In the order in which they are made. They are removed in the opposite order.
+    pub artifacts: Vec<Artifact>,
+    /// What the user should know, including what is left alone and why.
+    pub remarks: Vec<String>,
+}
+
+impl From<Artifact> for Wants {
+    fn from(artifact: Artifact) -> Self {
+        Self { artifacts: vec![artifact], remarks: Vec::new() }
+    }
+}
+
+pub enum Artifact {
+    /// Entries in the site's main file, which is the user's.
+    Patch(Entries),
+    Files(Files),
+    Marker(Marker),
+}
+
+/// Files that ctx writes whole. One that the user has changed is neither replaced nor removed.
+#[derive(Clone, Default)]
+pub struct Files {
+    /// What to call them, after "ctx's" or "the", and what they are good for.
+    pub title: &'static str,
+    pub purpose: &'static str,
+    pub root: PathBuf,
+    /// Each path below `root`, with its text.
+    pub texts: Vec<(String, String)>,
+    pub is_unwanted: bool,
+    /// For a folder that is all ctx's: the name of a receipt inside it, which then travels with synced dotfiles.
+    pub receipt_name: Option<&'static str>,
+    /// A folder that the host generates below `root`, and a file that comes with it. They go when the files do.
+    pub generated: Option<(&'static str, &'static str)>,
+}
+
+/// A file that says something by being there. It is as the host says, whatever the goal.
+pub struct Marker {
+    pub path: PathBuf,
+    pub text: &'static str,
+    pub is_set: bool,
+    /// What setting or clearing it does.
+    pub effect: &'static str,
+}
+
+/// Exists once the first run's setup has been tried, or declined, for the current account.
+pub fn first_run_marker(host: &dyn Host, env: &Env) -> PathBuf {
+    first_run_markers(env).join(crate::fs::key_of(&host.folder(env)))
+}
+
+pub fn first_run_markers(env: &Env) -> PathBuf {
+    env.data.join("auto-setup")
+}

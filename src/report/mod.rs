@@ -1,0 +1,38 @@
+//! Where a conversation's context went: a whole transcript, of whichever host, added up.
+
+mod tally;
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+
+use crate::error::hinted;
+use crate::host::transcript::Transcript;
+use crate::host::{self, Facts, Host};
+pub use tally::{Accuracy, Report, Row};
+
+/// `progress` is given the bytes read and the bytes in all.
+pub fn read(path: &Path, mut progress: impl FnMut(u64, u64)) -> Result<(&'static dyn Host, Report)> {
+    let failed = || format!("could not read {}", path.display());
+    let mut transcript = Transcript::open(path).with_context(failed)?;
+    let length = transcript.length();
+    let (mut report, mut facts, mut entries) = (Report::default(), Facts::default(), Vec::new());
+    let mut owner = None;
+    let read_line = |line: &[u8], offset| {
+        // The first host that makes sense of a line reads the rest.
+        let candidates = if owner.is_some() { owner.as_slice() } else { &host::ALL };
+        let reader = candidates.iter().copied().find(|host| {
+            host.read_line(line, host.is_subagent_transcript(path), &mut facts, &mut entries);
+            !entries.is_empty()
+        });
+        owner = owner.or(reader);
+        entries.drain(..).for_each(|entry| report.apply(entry));
+        progress(offset, length);
+        true
+    };
+    transcript.read_lines(0, read_line).with_context(failed)?;
+    let hosts = host::titles(|_| true, "or");
+    let hint = format!("give a .jsonl transcript of {hosts}, in UTF-8 with one JSON object on each line");
+    let unreadable = || hinted(format!("{} holds no model response that ctx can read", path.display()), hint);
+    Ok((owner.filter(|_| !report.rows.is_empty()).ok_or_else(unreadable)?, report))
+}

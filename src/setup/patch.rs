@@ -1,0 +1,256 @@
+//! One change to one settings file: worked out as a value, then applied under the host's lock.
+
+use anyhow::{Context, Result};
+
+use super::backup;
+use super::receipt::Receipt;
+use crate::env::Env;
+use crate::error::hinted;
+use crate::fs::digest;
+use crate::fs::settings::{self, HostLock};
+use crate::host::Site;
+use crate::host::json_hooks::{self, Entries, Handler, Patched, STATUS_COMMAND, STATUS_LINE, Shape};
+use crate::jsonc::Document;
+use crate::shell::{self, Shell, StatusLine};
+use crate::{platform, text};
+
+#[derive(Clone)]
+pub struct Patch {
+    pub site: Site,
+    shape: &'static Shape,
+    /// `None` takes ctx out.
+    pub wanted: Option<Entries>,
+    /// The file, where it exists.
+    pub before: Option<Document>,
+    pub after: Option<Document>,
+    /// The receipt as it is on disk, and as it will be.
+    old_receipt: Option<Receipt>,
+    pub receipt: Option<Receipt>,
+}
+
+impl Patch {
+    /// The change that takes the file, which holds `before`, to what is `wanted`. Nothing is written.
+    pub fn between(
+        site: &Site,
+        before: Option<Document>,
+        wanted: Option<Entries>,
+        old_receipt: Option<&Receipt>,
+        env: &Env,
+    ) -> Result<Self> {
+        let failed = || format!("could not change {}", site.path.display());
+        let shape = site.host.profile().settings.with_context(failed)?;
+        let old_receipt = old_receipt.map(|receipt| without_dead_wrapper(receipt.clone(), shape, env));
+        let mut patched = Patched::unrecorded(shape, before.clone().unwrap_or_default());
+        if let Some(receipt) = &old_receipt {
+            patched.original =
+                receipt.original.as_deref().and_then(|text| Document::parse(text).ok()).unwrap_or_default();
+            (patched.chained, patched.claims) = (receipt.chained.clone(), receipt.claims.clone());
+        }
+        let original = before
+            .as_ref()
+            .map(|_| without_ctx(&patched, old_receipt.as_ref()))
+            .transpose()
+            .with_context(failed)?
+            .flatten();
+        let mut patch =
+            Self { site: site.clone(), shape, wanted, before, after: original.clone(), old_receipt, receipt: None };
+        let Some(entries) = &patch.wanted else {
+            // A link is the user's, even to a file that ctx created.
+            if patch.before.is_some() && patch.after.is_none() && site.path.is_symlink() {
+                patch.after = Some(Document::parse("{}\n")?);
+            }
+            return Ok(patch);
+        };
+
+        let wrong = json_hooks::wrong_shapes(&patched.document, shape);
+        if !wrong.is_empty() {
+            return Err(hinted(
+                format!("{}: {}", failed(), wrong.join("; ")),
+                "correct or remove those keys, then run the command again",
+            ));
+        }
+        patched.original = original.clone().unwrap_or_default();
+        patched
+            .install(entries)
+            .map_err(|error| hinted(format!("{}: {error:#}", failed()), "correct that, then run the command again"))?;
+        let has_line = json_hooks::has_line(&patched.document);
+        patch.after = Some(patched.document).filter(|after| patch.before.is_some() || !after.text().is_empty());
+        if patch.after.as_ref().is_some_and(|after| after.text().len() as u64 > settings::MAX_BYTES) {
+            return Err(hinted(
+                format!("{}: it would grow past the limit of 16 MiB", failed()),
+                "make the file smaller",
+            ));
+        }
+        let old = patch.old_receipt.as_ref();
+        patch.receipt = Some(Receipt {
+            // Two accounts may share the file through a link. It stays on record as the first one's.
+            site: old.map_or(site, |old| &old.site).clone(),
+            original: original.map(|original| original.text()),
+            // Both, because a kill may come between saving the receipt and writing the file.
+            written: [&patch.before, &patch.after]
+                .into_iter()
+                .flatten()
+                .map(|document| digest(document.text()))
+                .collect(),
+            has_line,
+            chained: patched.chained,
+            claims: patched.claims,
+            created_folder: old.map_or_else(|| !site.path.with_file_name("").exists(), |old| old.created_folder),
+            folder_id: None,
+            stored_at: old.and_then(|old| old.stored_at.clone()),
+        });
+        Ok(patch)
+    }
+
+    pub fn changes_the_file(&self) -> bool {
+        self.before != self.after
+    }
+
+    /// Whether applying it would do anything, if only to tidy up after a killed run.
+    pub fn is_needed(&self) -> bool {
+        self.changes_the_file()
+            || (self.wanted.is_none() && self.old_receipt.is_some())
+            || HostLock::is_present(&self.site.path)
+    }
+
+    /// Why the file cannot be written, with the change to make by hand.
+    pub fn obstacle(&self) -> Option<anyhow::Error> {
+        let reason = settings::obstacle(&self.site.path).filter(|_| self.changes_the_file())?;
+        let hint = format!(
+            "make this change where the file is managed, then run the command again:\n{}",
+            self.diff().join("\n")
+        );
+        Some(hinted(format!("could not change {}: {reason}", self.site.path.display()), hint))
+    }
+
+    pub fn describe(&self, env: &Env) -> String {
+        let verb = match (&self.before, &self.after) {
+            _ if !self.changes_the_file() => "Tidy up after an earlier run on",
+            (None, _) => "Create",
+            (_, None) => "Delete",
+            _ => "Back up and edit",
+        };
+        format!("{verb} {}", env.show(&self.site.path))
+    }
+
+    /// The change as a diff, with control characters made harmless.
+    pub fn diff(&self) -> Vec<String> {
+        let [before, after] =
+            [&self.before, &self.after].map(|side| side.as_ref().map(Document::text).unwrap_or_default());
+        text::diff(&before, &after)
+    }
+
+    /// The caller holds the setup lock.
+    pub fn apply(&self, env: &Env) -> Result<()> {
+        let (path, folder) = (&self.site.path, self.site.path.with_file_name(""));
+        let created_folder =
+            self.receipt.as_ref().or(self.old_receipt.as_ref()).is_some_and(|receipt| receipt.created_folder);
+        if self.changes_the_file() || HostLock::is_present(path) {
+            let _lock = HostLock::take(path)?;
+            settings::retry_while_changing(path, || {
+                let now = Self::between(
+                    &self.site,
+                    settings::read(path)?,
+                    self.wanted.clone(),
+                    self.old_receipt.as_ref(),
+                    env,
+                )?;
+                if !now.changes_the_file() {
+                    return Ok(true);
+                }
+                now.obstacle().map_or(Ok(()), Err)?;
+                let [before, after] =
+                    [now.before, now.after].map(|side| side.map(|document| document.text().into_bytes()));
+                if let Some(before) = &before {
+                    let occasion = if self.wanted.is_some() { "install" } else { "uninstall" };
+                    backup::take(env, path, before, occasion, self.old_receipt.as_ref())?;
+                }
+                if let Some(receipt) = now.receipt {
+                    Receipt { created_folder, folder_id: platform::folder_id(&folder), ..receipt }.save(env)?;
+                }
+                settings::swap(path, before.as_deref(), after.as_deref())
+            })?;
+        }
+        if let Some(receipt) = self.old_receipt.as_ref().filter(|_| self.wanted.is_none()) {
+            if created_folder {
+                // Fails, as it should, if anything else is in there.
+                let _ = std::fs::remove_dir(folder);
+            }
+            receipt.discard()?;
+        }
+        Ok(())
+    }
+
+    /// What taking ctx out leaves behind, and why.
+    pub fn leftovers(&self, env: &Env) -> Vec<String> {
+        let [before, after] = [&self.before, &self.after].map(|side| side.clone().unwrap_or_default());
+        let shown = env.show(&self.site.path);
+        let places = |document: &Document| {
+            let handlers = json_hooks::handlers(document);
+            handlers.iter().filter(|handler| handler.ctx_program().is_none()).map(Handler::pointer).collect::<Vec<_>>()
+        };
+        let mut remarks: Vec<_> = self
+            .shape
+            .after_reorder
+            .filter(|_| places(&before) != places(&after))
+            .map(str::to_owned)
+            .into_iter()
+            .collect();
+        if self.old_receipt.is_none() && self.changes_the_file() {
+            let standing = self.shape.claims.iter().filter(|claim| claim.place_in(&after).is_some());
+            remarks.extend(
+                standing.map(|claim| format!("With no receipt to say who did it, {} in {shown}.", claim.stays)),
+            );
+        }
+        if json_hooks::handlers(&after).iter().any(Handler::calls_ctx) {
+            remarks.push(format!("A hook of your own in {shown} still calls ctx; it is left as it is."));
+        }
+        if json_hooks::status_line(&after) == Some(StatusLine::Wrapped) {
+            let command = after.get_str(STATUS_COMMAND).unwrap_or_default();
+            let inside = |word: &shell::Word| {
+                if let StatusLine::Ours { earlier, .. } = StatusLine::of(&word.text) { earlier } else { None }
+            };
+            let original = self.shape.unwrap(command).own.filter(|own| own != command);
+            let original = original.or_else(|| shell::words(command, Shell::Posix).iter().find_map(inside));
+            let original = original.or_else(|| self.old_receipt.as_ref()?.chained.clone());
+            remarks.push(format!(
+                "The status line in {shown} was changed around ctx's and still calls ctx, so it stays and keeps working: {}\nYour original line was: {}",
+                text::printable(command),
+                original.as_deref().map_or_else(|| "none".to_owned(), text::printable)
+            ));
+        }
+        remarks
+    }
+}
+
+/// A wrapper that was migrated away must not come back once its program is gone: it would blank the line.
+fn without_dead_wrapper(mut receipt: Receipt, shape: &Shape, env: &Env) -> Receipt {
+    let unwrap = |original: &str| {
+        let mut original = Document::parse(original).ok()?;
+        let found = shape.unwrap(original.get_str(STATUS_COMMAND)?);
+        let is_dead = found.wrappers.iter().any(|(_, program)| shell::locate(program, env) == Some(None));
+        let edited = match found.own {
+            _ if !is_dead || !receipt.has_line || found.own != receipt.chained => return None,
+            Some(own) => original.set(STATUS_COMMAND, own.into()),
+            None => original.remove(STATUS_LINE),
+        };
+        edited.ok().map(|()| original.text())
+    };
+    if let Some(unwrapped) = receipt.original.as_deref().and_then(unwrap) {
+        receipt.original = Some(unwrapped);
+    }
+    receipt
+}
+
+/// The file with ctx taken out; `None` if nothing but ctx was ever in it.
+fn without_ctx(patched: &Patched, receipt: Option<&Receipt>) -> Result<Option<Document>> {
+    // The saved bytes are right only while nobody else has changed the file.
+    if let Some(receipt) = receipt.filter(|receipt| receipt.written.contains(&digest(patched.document.text()))) {
+        return Ok(receipt.original.as_deref().map(Document::parse).transpose()?);
+    }
+    let mut stripped = patched.clone();
+    stripped.uninstall()?;
+    let was_created = receipt.is_some_and(|receipt| receipt.original.is_none());
+    let is_emptied = stripped.document != patched.document && stripped.document.text().trim() == "{}";
+    Ok((!(was_created && is_emptied)).then_some(stripped.document))
+}

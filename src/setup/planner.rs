@@ -1,0 +1,219 @@
+//! The one planner: what a host wants at a site, against what is recorded and what is on disk.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde_json::Value;
+
+use super::binary::Placement;
+use super::owned_files::OwnedFiles;
+use super::patch::Patch;
+use super::plan::{Action, Plan};
+use super::receipt::Receipts;
+use super::search_path::PathChange;
+use crate::config::{CHECKPOINT, Config};
+use crate::env::Env;
+use crate::error::hinted;
+use crate::fs::{is_same_file, settings};
+use crate::host::wants::{Artifact, Choices, Goal, Request};
+use crate::host::{Host, Scope, Site};
+
+pub struct Planner<'a> {
+    pub env: &'a Env,
+    pub project: &'a Path,
+    pub config: &'a Config,
+    pub placement: Placement,
+    /// The sites that apply in the project's folder.
+    pub here: Vec<Site>,
+    pub receipts: Receipts,
+}
+
+/// One site, wanted against recorded. An action is listed even if it is not needed.
+#[derive(Default)]
+pub struct Comparison {
+    pub actions: Vec<Action>,
+    pub remarks: Vec<String>,
+    pub refusals: Vec<anyhow::Error>,
+}
+
+impl Comparison {
+    pub fn add_to(self, plan: &mut Plan) {
+        plan.refusals.extend(self.refusals);
+        plan.remarks.extend(self.remarks);
+        self.actions.into_iter().for_each(|action| plan.add(action));
+    }
+}
+
+impl<'a> Planner<'a> {
+    /// Reads the receipts. A plan that is to be applied needs a planner that was made under the setup lock.
+    pub fn new(env: &'a Env, project: &'a Path, config: &'a Config) -> Result<Self> {
+        let here = Site::all_in(project, env);
+        Ok(Self {
+            env,
+            project,
+            config,
+            placement: Placement::choose(env)?,
+            receipts: Receipts::load(env, &here),
+            here,
+        })
+    }
+
+    /// `installed_as` is the program that the site's entries name, if it is to stay.
+    pub fn compare(&self, site: &Site, goal: Goal<'_>, installed_as: Option<&str>) -> Comparison {
+        let (env, receipt) = (&site.account_env(self.env), self.receipts.of(&site.path));
+        let (binary, program) = self.program(site, installed_as);
+        // First, so that a file past the limits is refused before the host tries to read it.
+        let mut document = site.host.profile().settings.map(|_| settings::read(&site.path));
+        let mut comparison = Comparison::default();
+        if let Some(Err(error)) = document.take_if(|read| read.is_err()) {
+            comparison.refusals.push(error);
+            if !matches!(goal, Goal::Uninstall | Goal::Refresh) {
+                return comparison;
+            }
+        }
+        let (project, config, is_recorded) = (self.project, self.config, receipt.is_some());
+        let wants =
+            site.host.wants(&Request { site, goal, env, project, config, binary: &binary, program, is_recorded });
+        let mut wants = wants.unwrap_or_else(|error| {
+            comparison.refusals.push(error);
+            Default::default()
+        });
+        if matches!(goal, Goal::Uninstall) {
+            wants.artifacts.reverse();
+        }
+        for artifact in wants.artifacts {
+            match artifact {
+                Artifact::Patch(entries) => {
+                    let Some(Ok(document)) = document.take() else { continue };
+                    let entries = match goal {
+                        Goal::Install(_) | Goal::FirstRun => Some(entries),
+                        Goal::Refresh => Some(entries.narrowed_to(&document.clone().unwrap_or_default())),
+                        Goal::Uninstall => None,
+                    };
+                    match Patch::between(site, document, entries, receipt, env) {
+                        Ok(patch) => comparison.actions.push(Action::Patch(Box::new(patch))),
+                        Err(error) => comparison.refusals.push(error),
+                    }
+                }
+                Artifact::Files(mut files) => {
+                    files.is_unwanted |= matches!(goal, Goal::Uninstall);
+                    let files = OwnedFiles::new(site, files, env);
+                    if files.is_installed() || matches!(goal, Goal::Install(_) | Goal::FirstRun) {
+                        comparison.actions.push(Action::Files(Box::new(files)));
+                    }
+                }
+                Artifact::Marker(marker) => comparison.actions.push(Action::Marker(marker)),
+            }
+        }
+        comparison.remarks = wants.remarks;
+        comparison
+    }
+
+    /// The binary that `site` is to run, and the word for it in the host's shell.
+    fn program(&self, site: &Site, installed_as: Option<&str>) -> (PathBuf, String) {
+        const BARE: &str = "ctx";
+        let (env, placed) = (self.env, &self.placement.path);
+        // A committed file cannot name a path that only this machine has.
+        let is_shared =
+            site.scope == Scope::Project && !placed.starts_with(&env.home) && self.placement.is_on_path(env);
+        let binary = match installed_as.or(is_shared.then_some(BARE)) {
+            Some(BARE) => return (placed.clone(), BARE.to_owned()),
+            Some(program) => program.strip_prefix("$HOME/").map_or_else(|| program.into(), |rest| env.home.join(rest)),
+            None => placed.clone(),
+        };
+        let program = site.host.shell(env).program(&binary, env);
+        (binary, program)
+    }
+
+    /// Where an install at `scope` goes.
+    pub fn site(&self, host: &'static dyn Host, scope: Scope) -> Result<Site> {
+        let title = host.profile().title;
+        let site = Site::new(host, scope, self.env, self.project)
+            .ok_or_else(|| hinted(format!("{title} has no local scope"), "use --scope user or --scope project"))?;
+        let recorded =
+            self.receipts.sites().filter(|recorded| recorded.scope == Scope::User && recorded.host == host).cloned();
+        let is_beside = |account: Site| is_same_file(&account.path.with_file_name(""), &site.path.with_file_name(""));
+        if scope != Scope::User && site.accounts(self.env).chain(recorded).any(is_beside) {
+            let message = format!("this folder's settings for {title} are your user settings");
+            return Err(hinted(message, "go to a project's folder, or use --scope user"));
+        }
+        Ok(site)
+    }
+
+    fn with_the_binary(&self) -> Plan {
+        let mut plan = Plan::default();
+        self.placement.copy().into_iter().for_each(|copy| plan.add(Action::PlaceBinary(copy)));
+        plan
+    }
+
+    pub fn install(&self, choices: &Choices) -> Result<Plan> {
+        let mut plan = self.with_the_binary();
+        plan.add(Action::SetConfig(config_changes(self.config, choices)));
+        for &host in &choices.hosts {
+            self.compare(&self.site(host, choices.scope)?, Goal::Install(choices), None).add_to(&mut plan);
+        }
+        if let Some(change) = self.path_change().filter(|_| choices.add_to_path) {
+            plan.add(Action::AddToPath(change));
+        }
+        plan.whole()
+    }
+
+    /// Brings what is installed to this release's form, and adds nothing that the user has removed.
+    pub fn refresh(&self) -> Plan {
+        let mut plan = if self.receipts.sites().next().is_some() { self.with_the_binary() } else { Plan::default() };
+        for site in self.sites() {
+            let mut comparison = self.compare(&site, Goal::Refresh, None);
+            // Entries with no receipt came from another machine, or were typed.
+            if site.host.profile().settings.is_some() && self.receipts.of(&site.path).is_none() {
+                comparison.actions.retain(|action| !matches!(action, Action::Patch(_)));
+                comparison.refusals.clear();
+            }
+            comparison.add_to(&mut plan);
+        }
+        plan
+    }
+
+    /// Nobody is asked before this one, so it never replaces a newer ctx.
+    pub fn first_run(&self, site: &Site) -> Result<Plan> {
+        let mut plan = Some(self.with_the_binary()).filter(|plan| !plan.is_downgrade()).unwrap_or_default();
+        self.compare(site, Goal::FirstRun, None).add_to(&mut plan);
+        plan.whole()
+    }
+
+    /// Every site that is here or on record, and each host's default account. A file is listed once: a link or
+    /// the home folder can make one account's file look like another's, or like a project's.
+    pub fn sites(&self) -> Vec<Site> {
+        let (accounts, projects): (Vec<_>, Vec<_>) =
+            self.here.iter().cloned().partition(|site| site.scope == Scope::User);
+        let defaults: Vec<_> =
+            accounts.iter().filter_map(|site| Site::of_default_account(site.host, self.env)).collect();
+        let mut seen = std::collections::HashSet::new();
+        let all = accounts.into_iter().chain(self.receipts.sites().cloned()).chain(defaults).chain(projects);
+        let mut sites: Vec<_> = all.filter(|site| seen.insert(crate::fs::resolve(&site.path))).collect();
+        sites.sort_by_key(|site| (crate::host::ALL.iter().position(|host| *host == site.host), site.scope));
+        sites
+    }
+
+    /// How to put the binary on PATH, if it is not.
+    pub fn path_change(&self) -> Option<PathChange> {
+        let folder = self.placement.path.parent().filter(|_| !self.placement.is_on_path(self.env))?;
+        Some(PathChange::new(folder, self.env))
+    }
+}
+
+fn config_changes(config: &Config, choices: &Choices) -> Vec<(&'static str, Option<Value>)> {
+    let switches = [
+        ("bar.replace", choices.bar, config.bar.replace),
+        ("bar.model_weekly", choices.model_weekly, config.bar.model_weekly),
+        ("concise", choices.concise, config.concise),
+        ("clear_transcript", choices.clear_transcript, config.clear_transcript),
+    ];
+    let changed = switches.into_iter().filter(|(_, chosen, now)| *chosen == Some(!now));
+    let mut changes: Vec<_> = changed.map(|(key, _, now)| (key, Some((!now).into()))).collect();
+    if choices.checkpoint == Some(!config.has_preset(CHECKPOINT)) {
+        let others = config.presets.iter().map(String::as_str).filter(|preset| *preset != CHECKPOINT);
+        changes
+            .push(("presets", Some(others.chain(choices.checkpoint.filter(|on| *on).map(|_| CHECKPOINT)).collect())));
+    }
+    changes
+}
