@@ -35,6 +35,8 @@ pub struct Env {
     pub state: PathBuf,
     /// The time of the capture, in milliseconds since the Unix epoch.
     pub now_ms: u64,
+    /// The user has asked to see settings whole.
+    pub shows_secrets: bool,
     variables: Vec<(OsString, OsString)>,
 }
 

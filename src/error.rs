@@ -27,7 +27,8 @@ pub fn hint_of(error: &anyhow::Error) -> Option<&str> {
 
 /// The candidate that `typed` most likely meant.
 pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let typed = typed.to_lowercase();
+    // The comparison takes time in proportion to the length, and no candidate is long.
+    let typed = crate::text::clip(typed, 80).to_lowercase();
     let likeness = |candidate: &str| {
         let candidate = candidate.to_lowercase();
         // People often type only the last part of a dotted key.

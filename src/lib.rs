@@ -11,6 +11,7 @@ mod doctor;
 mod env;
 mod error;
 mod fs;
+mod git;
 mod host;
 mod jsonc;
 mod platform;

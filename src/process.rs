@@ -13,7 +13,13 @@ pub const MAX_OUTPUT: usize = 1 << 20;
 pub struct Finished {
     pub is_success: bool,
     /// At most [`MAX_OUTPUT`] bytes.
-    pub stdout: String,
+    pub stdout: Vec<u8>,
+}
+
+impl Finished {
+    pub fn text(&self) -> String {
+        crate::text::decode(&self.stdout).text.into_owned()
+    }
 }
 
 /// Runs `command` with `input`, which must fit in a pipe. It is killed if it outlasts `patience`.
@@ -31,12 +37,12 @@ pub fn run_within(command: &mut Command, input: &str, patience: Duration) -> io:
     let bytes = receiver.recv_timeout(patience);
     // A program that has closed its output may still be tidying up.
     while matches!(child.try_wait(), Ok(None)) && Instant::now() < deadline {
-        std::thread::sleep(Duration::from_millis(1));
+        std::thread::sleep(Duration::from_micros(200));
     }
     let _ = child.kill();
     let is_success = child.wait()?.success();
     let bytes = bytes.map_err(|_| io::Error::new(io::ErrorKind::TimedOut, "it did not finish in time"))?;
-    Ok(Finished { is_success, stdout: String::from_utf8_lossy(&bytes).into_owned() })
+    Ok(Finished { is_success, stdout: bytes })
 }
 
 /// Starts `ctx worker <job>` for work that is too slow to wait for.

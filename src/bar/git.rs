@@ -1,7 +1,6 @@
-//! The branch and the dirty mark. A repository is not trusted: nothing that its config names is run.
+//! The branch and the dirty mark.
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -74,23 +73,10 @@ pub fn refresh(env: &Env, root: &Path) -> Result<()> {
 }
 
 fn is_dirty(root: &Path, env: &Env) -> Option<bool> {
-    let program = env.which("git")?;
-    let git = || {
-        let mut git = Command::new(&program);
-        git.arg("-C").arg(root).args([
-            "--no-optional-locks",
-            "-c",
-            "core.fsmonitor=",
-            "-c",
-            "core.hooksPath=/dev/null",
-        ]);
-        // A partial clone would fetch missing objects, through a command of its choosing.
-        git.env("GIT_NO_LAZY_FETCH", "1").env("GIT_ALLOW_PROTOCOL", "none");
-        git
-    };
+    let git = || crate::git::command(root, env).ok();
     let keys =
-        process::run_within(git().args(["config", "--null", "--name-only", "--list"]), "", PATIENCE).ok()?.stdout;
-    let mut status = git();
+        process::run_within(git()?.args(["config", "--null", "--name-only", "--list"]), "", PATIENCE).ok()?.text();
+    let mut status = git()?;
     // Comparing a file's content runs its filter, so each one is emptied. Submodules have filters of their own.
     for (filter, _) in keys.split('\0').filter(|key| key.starts_with("filter.")).filter_map(|key| key.rsplit_once('.'))
     {

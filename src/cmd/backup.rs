@@ -3,21 +3,31 @@
 use anyhow::Result;
 
 use super::{cli, ui};
+use crate::config::Config;
 use crate::env::Env;
 use crate::error::hinted;
 use crate::fs::settings;
-use crate::setup::backup::{self, Backup};
+use crate::host::json_hooks;
+use crate::setup::SetupLock;
+use crate::setup::backup::{self, Backup, Backups, ON_REQUEST};
+use crate::setup::planner::Planner;
 use crate::text;
 
 pub fn run(verb: &cli::Backup) -> Result<()> {
-    let env = Env::capture()?;
-    let backups = backup::list(&env);
+    let env = match verb {
+        cli::Backup::Diff { secrets, .. } | cli::Backup::Restore { consent: cli::Consent { secrets, .. }, .. } => {
+            secrets.env()?
+        }
+        cli::Backup::Create | cli::Backup::List { .. } => Env::capture()?,
+    };
+    let backups = Backups::load(&env).all;
     match *verb {
+        cli::Backup::Create => create(&env)?,
         cli::Backup::List { json: true } => {
             let rows = backups.iter().map(|backup| {
                 serde_json::json!({"id": backup.id, "path": backup.path, "taken_at": backup.taken_at, "before": backup.before, "file": backup.file(&env)})
             });
-            ui::say(format!("{:#}", serde_json::json!({"backups": rows.collect::<Vec<_>>()})));
+            ui::say_data(&format!("{:#}", serde_json::json!({"backups": rows.collect::<Vec<_>>()})));
         }
         cli::Backup::List { .. } if backups.is_empty() => ui::say("There are no backups."),
         cli::Backup::List { .. } => {
@@ -26,15 +36,15 @@ pub fn run(verb: &cli::Backup) -> Result<()> {
                 let is_original =
                     backups.iter().find(|first| first.path == backup.path).is_some_and(|first| first.id == backup.id);
                 let mark = if is_original { "  (the oldest: always kept)" } else { "" };
-                ui::say(format!(
-                    "{:>3}  {taken}  before {:<9}  {}{mark}",
-                    backup.id,
-                    backup.before,
-                    env.show(&backup.path)
-                ));
+                let occasion = format!(
+                    "{} {}",
+                    if backup.before == ON_REQUEST { "on" } else { "before" },
+                    text::printable(&backup.before)
+                );
+                ui::say(format!("{:>3}  {taken}  {occasion:<16}  {}{mark}", backup.id, env.show(&backup.path)));
             }
         }
-        cli::Backup::Diff { id } => {
+        cli::Backup::Diff { id, .. } => {
             let backup = find(&backups, id)?;
             let (saved, current) = texts(backup, &env)?;
             ui::say(format!(
@@ -43,18 +53,41 @@ pub fn run(verb: &cli::Backup) -> Result<()> {
                 if saved == current { "is the same as" } else { "has changed since" },
                 backup.id
             ));
-            ui::show_diff(&text::diff(&saved, &current));
+            ui::show_diff(&json_hooks::diff(&saved, &current, &env));
         }
         cli::Backup::Restore { id, consent } => {
             let backup = find(&backups, id)?;
             let (saved, current) = texts(backup, &env)?;
             ui::say(format!("Restore backup {} to {}", backup.id, env.show(&backup.path)));
-            ui::show_diff(&text::diff(&current, &saved));
+            ui::show_diff(&json_hooks::diff(&current, &saved, &env));
             if ui::agree(consent, "Restore it?", true)? {
                 backup::restore(&env, backup)?;
                 ui::say("Restored. What was there is now the newest backup.");
             }
         }
+    }
+    Ok(())
+}
+
+/// Backs up every settings file that applies here or that ctx has a record of.
+fn create(env: &Env) -> Result<()> {
+    let (project, config) = (super::current_folder()?, Config::default());
+    let mut sites = Planner::new(env, &project, &config)?.sites();
+    sites.retain(|site| site.host.profile().settings.is_some() && site.path.exists());
+    if sites.is_empty() {
+        return Err(hinted("there are no settings to back up", "start your agent once, or run `ctx install`"));
+    }
+    let _lock = SetupLock::take(env)?;
+    let (receipts, mut backups) = (Planner::new(env, &project, &config)?.receipts, Backups::load(env));
+    for path in sites.iter().map(|site| &site.path) {
+        let (bytes, earlier) =
+            (settings::read_bytes(path)?.unwrap_or_default(), backups.latest(path).map(|backup| backup.id));
+        let id = backups.take(path, &bytes, ON_REQUEST, receipts.of(path))?;
+        ui::say(format!(
+            "{} {} backup {id}",
+            env.show(path),
+            if Some(id) == earlier { "is the same as" } else { "is saved as" }
+        ));
     }
     Ok(())
 }
@@ -66,6 +99,6 @@ fn find(backups: &[Backup], id: Option<u64>) -> Result<&Backup> {
 
 /// The backup's text and the file's, for display.
 fn texts(backup: &Backup, env: &Env) -> Result<(String, String)> {
-    let lossy = |bytes: Vec<u8>| String::from_utf8_lossy(&bytes).into_owned();
+    let lossy = |bytes: Vec<u8>| text::decode(&bytes).text.into_owned();
     Ok((lossy(backup.bytes(env)?), lossy(settings::read_bytes(&backup.path)?.unwrap_or_default())))
 }

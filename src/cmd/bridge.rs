@@ -20,7 +20,8 @@ const TOOL_DESCRIPTION: &str = "Continue your work in a fresh context. Use it be
     (under 1,000 words): you get them back, and carry on without the user.";
 
 pub fn run(_arguments: &[OsString]) -> Result<()> {
-    let Some(input) = hosted::read_input(false)? else { return Ok(()) };
+    let input = hosted::read_input(false)?;
+    let Some(input) = hosted::text_of(&input)? else { return Ok(()) };
     let env = Env::capture()?;
     let reply = if env.is_disabled() || plugin::silencer(&env).exists() {
         json!({"hold": true})

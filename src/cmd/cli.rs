@@ -6,6 +6,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
 
 use crate::budget::effort::Mode;
+use crate::env::Env;
 use crate::host::{self, Host, Scope};
 
 /// Tells a coding agent how much context it has left
@@ -28,7 +29,7 @@ pub enum Command {
         #[arg(long)]
         json: bool,
     },
-    /// List, compare and restore the backups of settings files
+    /// Take, list, compare and restore the backups of settings files
     #[command(subcommand)]
     Backup(Backup),
     /// Show how much context a conversation has used
@@ -114,6 +115,23 @@ pub struct Consent {
     /// Show the plan and stop
     #[arg(long)]
     pub dry_run: bool,
+    #[command(flatten)]
+    pub secrets: Secrets,
+}
+
+#[derive(Args, Clone, Copy)]
+pub struct Secrets {
+    /// Show variables' values and commands' arguments, which are hidden otherwise
+    #[arg(long)]
+    pub show_secrets: bool,
+}
+
+impl Secrets {
+    pub fn env(self) -> anyhow::Result<Env> {
+        let mut env = Env::capture()?;
+        env.shows_secrets = self.show_secrets;
+        Ok(env)
+    }
 }
 
 #[derive(Args)]
@@ -181,6 +199,8 @@ pub struct Uninstall {
 
 #[derive(Subcommand)]
 pub enum Backup {
+    /// Back up the hosts' settings now
+    Create,
     /// List the backups, oldest first
     List {
         /// Print the list as JSON
@@ -191,6 +211,8 @@ pub enum Backup {
     Diff {
         /// The backup's number [default: the newest]
         id: Option<u64>,
+        #[command(flatten)]
+        secrets: Secrets,
     },
     /// Put a backup in place of its file, after backing that up
     Restore {

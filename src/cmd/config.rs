@@ -13,7 +13,7 @@ use crate::shell::Shell;
 use crate::text::printable;
 
 /// Keys that take effect through the host's settings.
-const APPLIED_BY_INSTALL: [&str; 3] = ["concise", "bar.replace", "presets"];
+const APPLIED_BY_INSTALL: [&str; 4] = ["concise", "bar.replace", "presets", "checkpoint"];
 
 struct Settings {
     env: Env,
@@ -35,7 +35,7 @@ pub fn run(verb: Option<cli::Config>, project: bool) -> Result<()> {
         Some(cli::Config::Unset { key }) => settings.unset(&key),
         Some(cli::Config::Edit) => settings.edit(),
         Some(cli::Config::Path) => {
-            ui::say(settings.layer.path.display());
+            ui::say_data(&settings.layer.path.to_string_lossy());
             Ok(())
         }
     }
@@ -82,7 +82,10 @@ impl Settings {
     fn set(&self, key: &Key, typed: &str) -> Result<()> {
         let mut value = key.parse(typed)?;
         // In the file a relative path starts at the file's folder; on the command line it starts here.
-        if key.name == "guidelines" && !["default", "off"].contains(&typed) && self.folder.join(typed).is_file() {
+        if key.name == "guidelines"
+            && !keys::NO_FILE.iter().any(|word| value == *word)
+            && self.folder.join(typed).is_file()
+        {
             let file = self.folder.join(typed);
             let within = self.layer.path.parent().and_then(|root| file.strip_prefix(root).ok());
             value = within.unwrap_or(&file).to_string_lossy().into();

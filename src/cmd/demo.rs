@@ -61,8 +61,8 @@ pub fn run() -> Result<()> {
 
     heading("1. ctx install, over a sample settings.json in a temporary home");
     stage.ctx(&["install", "--yes", "--host", "claude", "--no-token-reminder"])?;
-    stage.settings = Document::parse(&fs::read_to_string(&file)?)?;
-    ui::show_diff(&crate::text::diff(SETTINGS, &stage.settings.text()));
+    stage.settings = Document::parse(fs::read(&file)?)?;
+    ui::show_diff(&crate::text::diff(SETTINGS, &stage.settings.text(), str::to_owned));
 
     heading("2. A conversation, played through those entries");
     stage.hook("SessionStart", json!({"source": "startup"}))?;
@@ -110,7 +110,7 @@ impl Stage {
             &input.to_string(),
             PATIENCE,
         )?
-        .stdout)
+        .text())
     }
 
     fn transcript(&self) -> PathBuf {

@@ -12,7 +12,7 @@ pub fn run(json: bool) -> Result<()> {
     findings.sort_by_key(|finding| finding.severity);
     let total = |severity| findings.iter().filter(|finding| finding.severity == severity).count() as u64;
     if json {
-        ui::say(format!("{:#}", serde_json::json!({"findings": findings})));
+        ui::say_data(&format!("{:#}", serde_json::json!({"findings": findings})));
     } else {
         ui::say(format!("ctx {} on {} {}", env!("CARGO_PKG_VERSION"), std::env::consts::OS, std::env::consts::ARCH));
         findings.iter().for_each(ui::show_finding);

@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, ensure};
 
 use super::hosted;
 use crate::env::Env;
@@ -12,18 +12,15 @@ use crate::{conversation, setup};
 
 pub fn run(arguments: &[OsString]) -> Result<()> {
     let input = hosted::read_input(false)?;
-    let (name, is_plugin) = match arguments {
-        [] => (None, false),
-        [name] => (Some(name), false),
-        [name, flag] if flag == "--plugin" => (Some(name), true),
-        _ => bail!("unknown arguments; run `ctx install` to mend the entry"),
-    };
+    let (flags, names): (Vec<_>, Vec<_>) = arguments.iter().partition(|argument| *argument == "--plugin");
+    ensure!(flags.len() < 2 && names.len() < 2, "unknown arguments; run `ctx install` to mend the entry");
+    let (name, is_plugin) = (names.first(), !flags.is_empty());
     let host = name
         .map_or(Some(host::DEFAULT), |name| host::named(name.to_str()?))
         .context("unknown host or flag; run `ctx install` to mend the entry")?;
     let env = Env::capture()?;
     let is_off = env.is_disabled() || (is_plugin && plugin::silencer(&env).exists());
-    let Some(input) = input.filter(|_| !is_off) else { return Ok(()) };
+    let Some(input) = hosted::text_of(&input)?.filter(|_| !is_off) else { return Ok(()) };
     let Some(event) = host.event(&input, &env)? else { return Ok(()) };
 
     let for_model = conversation::run_hook(host, &event, &env)?;

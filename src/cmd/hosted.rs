@@ -2,15 +2,17 @@
 //!
 //! They bypass clap, which exits 2 on a usage error (and so would block a prompt), and costs as much as they do.
 
+use std::borrow::Cow;
 use std::ffi::OsString;
 use std::io::Write;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::{bridge, hook, statusline, worker};
 use crate::env::Env;
 use crate::platform::TimedStdin;
+use crate::text;
 
 const MAX_INPUT: usize = 64 << 20;
 /// Some hosts never close stdin. After this much silence, a complete JSON value is taken as all there is.
@@ -64,11 +66,12 @@ pub fn emit(bytes: &[u8]) {
     let _ = stdout.write_all(bytes).and_then(|()| stdout.flush());
 }
 
-/// The host's input, or `None` if there is none. With `tee`, every byte is also passed on as it arrives.
-pub fn read_input(tee: bool) -> Result<Option<String>> {
+/// The host's input. With `tee`, every byte is also passed on as it arrives.
+pub fn read_input(tee: bool) -> Result<Vec<u8>> {
     let (mut stdin, started) = (TimedStdin::default(), Instant::now());
     let (mut bytes, mut checked, mut is_too_large) = (Vec::with_capacity(4096), 0, false);
-    while started.elapsed() < DEADLINE || (tee && checked < bytes.len()) {
+    // The user's own line waits behind `--tee`, which therefore gives up no sooner than `cat` would.
+    while tee || started.elapsed() < DEADLINE {
         let start = bytes.len();
         if bytes.capacity() == start {
             bytes.try_reserve_exact(start.min(MAX_INPUT + 1 - start)).context("the input does not fit in memory")?;
@@ -91,8 +94,14 @@ pub fn read_input(tee: bool) -> Result<Option<String>> {
     if is_too_large {
         bail!("the input is larger than the limit of 64 MiB");
     }
-    let text = String::from_utf8(bytes).ok().context("the input is not UTF-8")?;
-    Ok(Some(text).filter(|text| !text.trim_ascii().is_empty()))
+    Ok(bytes)
+}
+
+/// The text of the input, or `None` if there is none.
+pub fn text_of(input: &[u8]) -> Result<Option<Cow<'_, str>>> {
+    let decoded = text::decode(input);
+    ensure!(decoded.is_exact, "the input is not UTF-8");
+    Ok(Some(decoded.text).filter(|text| !text.trim_ascii().is_empty()))
 }
 
 fn is_complete(bytes: &[u8]) -> bool {

@@ -3,56 +3,52 @@
 use anyhow::Result;
 use console::style;
 
-use super::{cli, ui, wizard};
+use super::{cli, overview, ui, wizard};
 use crate::config::Config;
-use crate::doctor;
 use crate::env::Env;
 use crate::error::{hint_of, hinted};
 use crate::host::wants::Choices;
-use crate::host::{self, Feature, Host, Scope, Severity, json_hooks};
+use crate::host::{self, Feature, Host, Scope, Severity};
 use crate::setup::patch::Patch;
-use crate::setup::plan::{Action, Unfinished};
+use crate::setup::plan::{Action, Plan, Unfinished};
 use crate::setup::planner::Planner;
 use crate::setup::{SetupLock, self_test};
-use crate::shell::StatusLine;
 
 pub fn run(arguments: &cli::Install) -> Result<()> {
-    let (env, project) = (Env::capture()?, super::current_folder()?);
-    let (config, config_errors) = Config::load(&env, None);
+    let (env, project) = (arguments.consent.secrets.env()?, super::current_folder()?);
+    let config = Config::load(&env, None).0;
     let planner = Planner::new(&env, &project, &config)?;
     if arguments.refresh {
         return refresh(&planner, arguments.consent);
     }
-    let mut choices = choices(arguments, &planner);
-    refuse_what_no_host_has(&choices)?;
+    let flagged = choices(arguments, &planner);
+    refuse_what_no_host_has(&flagged)?;
+    let mut choices = planner.with_earlier(flagged);
     // A file that cannot be changed is reported before any question is asked.
-    let mut plan = planner.install(&choices).map_err(|error| match hint_of(&error) {
+    let plan = planner.install(&choices).map_err(|error| match hint_of(&error) {
         Some(hint) if choices.hosts.len() > 1 => {
             hinted(error.to_string(), format!("{hint}\nor leave that host out, with --host"))
         }
         _ => error,
     })?;
-    wizard::say_what_was_found(&planner, &choices)?;
-    doctor::check_config(&config, &config_errors, &env)
-        .iter()
-        .filter(|finding| finding.severity != Severity::Ok)
-        .for_each(ui::show_finding);
-    if ui::is_interactive() && !arguments.consent.yes && !arguments.consent.dry_run {
-        wizard::ask(&planner, arguments, &mut choices)?;
-        plan = planner.install(&choices)?;
+    let may_ask = ui::is_interactive() && !arguments.consent.yes && !arguments.consent.dry_run;
+    for (link, target) in &plan.escapes {
+        let fact = format!("{} is a link out of this project, to {}", env.show(link), env.show(target));
+        if !may_ask {
+            return Err(hinted(
+                fact,
+                "a repository can aim such a link anywhere: remove it, or run `ctx install` in a terminal to be asked",
+            ));
+        } else if !ui::confirm(&format!("{fact}. Change that file?"), false)? {
+            return Err(ui::cancelled());
+        }
     }
-
-    ui::say("");
-    ui::show_plan(&plan, &env);
-    let mut is_inactive = false;
-    for patch in plan.patches() {
-        is_inactive |= show_warnings(patch, &planner);
-    }
-    if plan.actions.is_empty() {
-        ui::say("ctx is already installed: nothing to change.");
-        return Ok(());
-    }
-    if !ui::agree_to(&plan, arguments.consent)? {
+    let goes_ahead = if may_ask {
+        wizard::run(&planner, arguments, &mut choices)?
+    } else {
+        show_and_agree(&planner, &choices, &plan, arguments.consent)?
+    };
+    if !goes_ahead {
         return Ok(());
     }
     // Planned again under the lock, in case another ctx ran while this one was asking.
@@ -61,6 +57,7 @@ pub fn run(arguments: &cli::Install) -> Result<()> {
     plan.apply(&env, &lock)?;
     plan.patches().try_for_each(|patch| check(patch, &env))?;
 
+    let is_inactive = overview::warnings(&plan, &planner).iter().any(|finding| finding.severity == Severity::Problem);
     ui::say(
         style(if is_inactive {
             "\nInstalled, but inactive until the problem above is mended."
@@ -78,6 +75,17 @@ pub fn run(arguments: &cli::Install) -> Result<()> {
     }
     ui::say(format!("To undo: {} uninstall", planner.placement.typed(&env)));
     Ok(())
+}
+
+fn show_and_agree(planner: &Planner<'_>, choices: &Choices, plan: &Plan, consent: cli::Consent) -> Result<bool> {
+    overview::found(planner, choices).iter().for_each(ui::say);
+    ui::say("");
+    overview::show_whole(plan, planner);
+    if plan.actions.is_empty() {
+        ui::say(overview::NOTHING_TO_DO);
+        return Ok(false);
+    }
+    ui::agree_to(plan, consent)
 }
 
 fn refresh(planner: &Planner<'_>, consent: cli::Consent) -> Result<()> {
@@ -104,6 +112,7 @@ fn choices(arguments: &cli::Install, planner: &Planner<'_>) -> Choices {
         scope: arguments.scope,
         status_line: !arguments.no_statusline,
         plugin: !arguments.no_plugin,
+        lost_line: None,
         migrate: arguments.migrate == Some(true),
         add_to_path: arguments.add_to_path == Some(true),
         replace_style: arguments.replace_style,
@@ -139,22 +148,6 @@ fn refuse_what_no_host_has(choices: &Choices) -> Result<()> {
         )),
         _ => Ok(()),
     }
-}
-
-/// Returns whether any of them keeps ctx from working.
-fn show_warnings(patch: &Patch, planner: &Planner<'_>) -> bool {
-    let document = &patch.after.clone().unwrap_or_default();
-    if matches!(json_hooks::status_line(document), Some(StatusLine::Ours { earlier: None, .. })) {
-        ui::say(format!(
-            "{} with any status line, Claude Code hides most of its footer hints (--no-statusline keeps them).",
-            style("note:").cyan()
-        ));
-    }
-    let mut findings = doctor::inspect(&patch.site, document, planner.env, planner.project);
-    // Approval and trust can only come afterwards, and the closing lines ask for them. Monitors were named first.
-    findings.retain(|finding| !["hooks-unapproved", "folder-untrusted", "other-monitor"].contains(&finding.id));
-    findings.iter().for_each(ui::show_finding);
-    findings.iter().any(|finding| finding.severity == Severity::Problem)
 }
 
 fn check(patch: &Patch, env: &Env) -> Result<()> {

@@ -10,6 +10,7 @@ mod effort;
 mod hook;
 mod hosted;
 mod install;
+mod overview;
 mod report;
 mod status;
 mod statusline;

@@ -40,7 +40,7 @@ pub fn run(arguments: &cli::Status) -> Result<()> {
     } else if arguments.json {
         let mut fields = fields(&main);
         fields["subagents"] = subagents.iter().map(self::fields).collect();
-        ui::say(format!("{fields:#}"));
+        ui::say_data(&format!("{fields:#}"));
     } else {
         describe(&main, &subagents);
     }

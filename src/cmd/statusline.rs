@@ -26,7 +26,7 @@ pub fn run(arguments: &[OsString]) -> Result<()> {
     // Before anything can fail: the user's own line may be waiting for this input.
     let input = hosted::read_input(tee)?;
     ensure!(arguments.len() == usize::from(tee), "unknown arguments; run `ctx install` to mend the entry");
-    let Some(input) = input else { return Ok(()) };
+    let Some(input) = hosted::text_of(&input)? else { return Ok(()) };
     let env = Env::capture()?;
     let frame = Frame::parse(&input, env.now_ms)?;
     let recorded = conversation::record_tick(&Claude, frame.tick.clone(), &env);

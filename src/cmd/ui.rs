@@ -38,6 +38,11 @@ pub fn say(line: impl Display) {
     let _ = writeln!(io::stdout(), "{line}");
 }
 
+/// Prints what a script may read: as it is into a pipe, and made harmless on a terminal.
+pub fn say_data(text: &str) {
+    if io::stdout().is_terminal() { text.lines().map(text::printable).for_each(say) } else { say(text) }
+}
+
 /// Prints `error:` and `hint:` lines, and returns the exit code.
 pub fn report_failure(error: &anyhow::Error) -> u8 {
     let safe = |text: &str| text.lines().map(text::printable_line).collect::<Vec<_>>().join("\n");
@@ -62,27 +67,33 @@ pub fn show_diff(lines: &[String]) {
 }
 
 pub fn show_finding(finding: &Finding) {
+    finding_lines(finding).iter().for_each(say);
+}
+
+pub fn finding_lines(finding: &Finding) -> Vec<String> {
     let label = match finding.severity {
         Severity::Ok => style("ok     ").green(),
         Severity::Warning => style("warning").yellow().bold(),
         Severity::Problem => style("problem").red().bold(),
     };
     let id = if finding.severity == Severity::Ok { String::new() } else { format!(" [{}]", finding.id) };
-    say(format!("{label} {}{}", text::printable(&finding.message), style(id).dim()));
-    if let Some(fix) = &finding.fix {
-        say(format!("   fix: {}", text::printable(fix)));
-    }
+    let fix = finding.fix.as_ref().map(|fix| format!("   fix: {}", text::printable(fix)));
+    [format!("{label} {}{}", text::printable(&finding.message), style(id).dim())].into_iter().chain(fix).collect()
+}
+
+pub fn note(text: &str) -> String {
+    format!("{} {text}", style("note:").cyan())
 }
 
 pub fn show_plan(plan: &Plan, env: &Env) {
     for action in &plan.actions {
         say(style(action.describe(env)).bold());
         if let Action::Patch(patch) = action {
-            show_diff(&patch.diff());
+            show_diff(&patch.diff(env));
         }
     }
     for remark in &plan.remarks {
-        say(format!("{} {remark}", style("note:").cyan()));
+        say(note(remark));
     }
 }
 
@@ -138,7 +149,7 @@ pub fn agree_to(plan: &Plan, consent: Consent) -> Result<bool> {
     agree(consent, question, !plan.is_downgrade())
 }
 
-fn cancelled() -> anyhow::Error {
+pub fn cancelled() -> anyhow::Error {
     say("Cancelled: nothing was changed.");
     Reported.into()
 }
@@ -163,14 +174,21 @@ pub fn confirm(question: &str, default: bool) -> Result<bool> {
 }
 
 pub fn select(question: &str, items: &[&str], default: usize) -> Result<usize> {
-    try_ask(|| dialoguer::Select::new().with_prompt(question).items(items).default(default).interact_opt())?
-        .ok_or_else(cancelled)
+    try_ask(|| {
+        dialoguer::Select::new().with_prompt(question).items(items).default(default).report(false).interact_opt()
+    })?
+    .ok_or_else(cancelled)
 }
 
 /// The indices of the items that end up ticked.
 pub fn tick(question: &str, items: &[(&str, bool)]) -> Result<Vec<usize>> {
     let question = format!("{question} (Space ticks, Enter goes on)");
-    let prompt =
-        || dialoguer::MultiSelect::new().with_prompt(question).items_checked(items.iter().copied()).interact_opt();
+    let prompt = || {
+        dialoguer::MultiSelect::new()
+            .with_prompt(question)
+            .items_checked(items.iter().copied())
+            .report(false)
+            .interact_opt()
+    };
     try_ask(prompt)?.ok_or_else(cancelled)
 }

@@ -4,14 +4,13 @@ use anyhow::Result;
 
 use super::{cli, ui};
 use crate::config::Config;
-use crate::env::Env;
 use crate::setup::SetupLock;
 use crate::setup::plan::Unfinished;
 use crate::setup::planner::Planner;
 use crate::setup::uninstall::Selection;
 
 pub fn run(arguments: &cli::Uninstall) -> Result<()> {
-    let (env, project, config) = (Env::capture()?, super::current_folder()?, Config::default());
+    let (env, project, config) = (arguments.consent.secrets.env()?, super::current_folder()?, Config::default());
     let selection = Selection { hosts: arguments.hosts.clone(), scope: arguments.scope, purge: arguments.purge };
     let plan = || Planner::new(&env, &project, &config).map(|planner| planner.uninstall(&selection));
     let shown = plan()?;

@@ -1,136 +1,167 @@
-//! The questions of `ctx install`. Each is asked only where it matters and no flag has answered it.
+//! The one question of `ctx install`, and the options behind it.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
+use console::{Term, measure_text_width, truncate_str};
 
+use super::overview::{self, earlier_line, personal_settings};
 use super::{cli, ui};
-use crate::config::CHECKPOINT;
-use crate::host::claude::settings::{Layers, has_token_reminder, own_style};
-use crate::host::claude::{Claude, SHAPE, plugin};
-use crate::host::json_hooks::STATUS_COMMAND;
+use crate::host::claude::settings::{has_token_reminder, own_style};
+use crate::host::claude::{SHAPE, plugin};
 use crate::host::wants::Choices;
 use crate::host::{Host, Scope};
 use crate::setup::planner::Planner;
-use crate::shell::StatusLine;
 
-fn in_effect<'e>(planner: &Planner<'e>, choices: &Choices) -> Layers<'e> {
-    Layers::at(choices.scope, planner.env, planner.project)
-}
+const ANSWERS: [&str; 4] = ["Apply", "Customise", "Show the diff", "Cancel"];
+/// Of 24 rows, the question takes one, its answers one each, and the cursor and a blank line two more.
+const ROWS_TO_SHOW: usize = 24 - 1 - ANSWERS.len() - 2;
 
-/// The line that the user had before ctx, if the install deals with status lines at all.
-fn earlier_line(planner: &Planner<'_>, choices: &Choices) -> Option<String> {
-    let settings = in_effect(planner, choices);
-    let command = settings.get(STATUS_COMMAND)?.as_str().filter(|_| is_personal_claude(choices))?;
-    match StatusLine::of(command) {
-        StatusLine::Ours { earlier, .. } => earlier,
-        _ => Some(command.to_owned()),
-    }
-}
-
-fn is_personal_claude(choices: &Choices) -> bool {
-    choices.scope != Scope::Project && choices.hosts.contains(&(&Claude as &dyn Host))
-}
-
-pub fn say_what_was_found(planner: &Planner<'_>, choices: &Choices) -> Result<()> {
-    for &host in &choices.hosts {
-        let site = planner.site(host, choices.scope)?;
-        let (title, file) = (host.profile().title, planner.env.show(&site.path));
-        ui::say(if host.is_present(planner.env) {
-            format!("Found {title} ({file})")
-        } else {
-            format!("{title} is not here yet; its settings will be ready ({file})")
-        });
-        let settings = crate::fs::settings::peek(&site.path).unwrap_or_default();
-        let findings = crate::doctor::inspect(&site, &settings, planner.env, planner.project);
-        findings.iter().filter(|finding| finding.id == "other-monitor").for_each(ui::show_finding);
-    }
-    if let Some(line) = earlier_line(planner, choices) {
-        ui::say(format!("Found a status line: {}", SHAPE.name_of(&line)));
-    }
-    Ok(())
-}
-
-pub fn ask(planner: &Planner<'_>, flags: &cli::Install, choices: &mut Choices) -> Result<()> {
-    if flags.hosts.is_empty() && choices.hosts.len() > 1 {
-        let items: Vec<_> = choices.hosts.iter().map(|host| (host.profile().title, true)).collect();
-        choices.hosts = ui::tick("Install for", &items)?.into_iter().map(|index| choices.hosts[index]).collect();
-        anyhow::ensure!(!choices.hosts.is_empty(), "no host was chosen, so nothing was changed");
-    }
-    let settings = in_effect(planner, choices);
-    if is_personal_claude(choices) {
-        ask_about_the_line(planner, flags, choices)?;
-        if flags.no_token_reminder.is_none() && has_token_reminder(&settings) {
-            ui::say("Claude Code tells most models \"15000000 tokens left\", which contradicts a true figure.");
-            choices.reminder_off = ui::confirm("Turn that reminder off? (recommended)", true)?.then_some(true);
+/// Returns whether to go ahead with `choices`, as they then are.
+pub fn run(planner: &Planner<'_>, flags: &cli::Install, choices: &mut Choices) -> Result<bool> {
+    let (found, offered_hosts) = (overview::found(planner, choices), choices.hosts.clone());
+    recommend(planner, flags, choices);
+    let mut is_shown = false;
+    loop {
+        let plan = planner.install(choices)?;
+        if !std::mem::replace(&mut is_shown, true) {
+            show(&found, &overview::summary(&plan, planner));
+        }
+        let question = if plan.actions.is_empty() { "Anything else?" } else { "Apply these changes?" };
+        // With nothing to apply there is no diff either.
+        let answers = if plan.actions.is_empty() { &["Done", "Customise"][..] } else { &ANSWERS };
+        match answers[ui::select(question, answers, if plan.is_downgrade() { ANSWERS.len() - 1 } else { 0 })?] {
+            "Apply" => return Ok(true),
+            "Done" => return Ok(false),
+            "Show the diff" => overview::show_whole(&plan, planner),
+            "Customise" => {
+                customise(planner, flags, &offered_hosts, choices)?;
+                is_shown = false;
+            }
+            _ => return Err(ui::cancelled()),
         }
     }
-    ask_about_options(planner, choices)?;
-    if let Some(style) = own_style(&settings).filter(|_| choices.concise == Some(true) && !choices.replace_style) {
-        choices.replace_style =
-            ui::confirm(&format!("Replace your output style \"{}\"?", crate::text::printable(style)), false)?;
-    }
-    if let Some(change) = planner.path_change().filter(|change| flags.add_to_path.is_none() && change.is_needed()) {
-        ui::say(format!("`ctx` is not on your PATH. The fix: {}", change.describe(planner.env)));
-        choices.add_to_path = ui::confirm("Do that?", true)?;
-    }
-    Ok(())
 }
 
-fn ask_about_the_line(planner: &Planner<'_>, flags: &cli::Install, choices: &mut Choices) -> Result<()> {
-    let earlier = earlier_line(planner, choices);
-    if choices.status_line && flags.bar.is_none() && earlier.is_some() {
-        let items = [
-            "Keep it, exactly as it looks now; ctx reads along",
-            "Show ctx's bar instead; uninstall brings yours back",
-            "Do not touch it",
-        ];
-        let answer = ui::select("Your status line", &items, usize::from(planner.config.bar.replace))?;
-        (choices.bar, choices.status_line) = ((answer < 2).then_some(answer == 1), answer < 2);
-    } else if choices.status_line && flags.bar.is_none() && in_effect(planner, choices).get(STATUS_COMMAND).is_none() {
-        ui::say("You have no status line. Any status line hides most of Claude Code's footer hints.");
-        choices.status_line = ui::confirm("Show ctx's bar, with the context gauge?", true)?;
-    }
-    let wrapper = earlier.and_then(|line| SHAPE.unwrap(&line).wrappers.first().map(|(name, _)| *name));
-    if let Some(wrapper) = wrapper.filter(|_| choices.status_line && flags.migrate.is_none()) {
-        choices.migrate = ui::confirm(&format!("Take the wrapper of {wrapper} off, and keep your own line?"), true)?;
-    }
-    Ok(())
+fn columns() -> usize {
+    Term::stderr().size().1.into()
 }
 
-fn ask_about_options(planner: &Planner<'_>, choices: &mut Choices) -> Result<()> {
-    let config = planner.config;
-    let has_line = is_personal_claude(choices) && choices.status_line;
-    let has_plugin = is_personal_claude(choices)
-        && choices.plugin
-        && choices.scope == Scope::User
-        && !plugin::is_folder_foreign(planner.env);
-    let options = [
-        (
-            true,
-            "Checkpoints: the model keeps notes in .ctx/notes/, without asking",
-            config.has_preset(CHECKPOINT),
-            &mut choices.checkpoint,
-        ),
-        (has_plugin, "Concise answers: an output style", config.concise, &mut choices.concise),
-        (
-            has_plugin,
-            "Clearer transcript: tool calls by name (experimental)",
-            config.clear_transcript,
-            &mut choices.clear_transcript,
-        ),
-        (
-            has_line,
-            "The model's own weekly limit: runs `claude -p /usage`",
-            config.bar.model_weekly,
-            &mut choices.model_weekly,
-        ),
-    ];
-    let open: Vec<_> = options.into_iter().filter(|(applies, _, _, answer)| *applies && answer.is_none()).collect();
-    if open.is_empty() {
+/// What will change always shows whole. What was found, and then the warnings, give way if there is too little room.
+fn show(found: &[String], summary: &[String]) {
+    let rows = |line: &String| measure_text_width(line).div_ceil(columns()).max(1);
+    let changes = 1 + summary[1..].iter().take_while(|line| line.starts_with("  ")).count();
+    let (changes, warnings) = summary.split_at(changes);
+    let mut room = ROWS_TO_SHOW.saturating_sub(changes.iter().map(rows).sum::<usize>() + 1);
+    let is_whole = found.iter().chain(warnings).map(rows).sum::<usize>() <= room;
+    room = room.saturating_sub(usize::from(!is_whole));
+    let mut fit = |lines: &[String]| {
+        let fits = |line: &&String| room.checked_sub(rows(line)).map(|left| room = left).is_some();
+        lines.iter().take_while(fits).cloned().collect::<Vec<_>>()
+    };
+    let (warnings, found) = (fit(warnings), fit(found));
+    found.iter().chain([&String::new()]).chain(changes).chain(&warnings).for_each(ui::say);
+    if !is_whole {
+        ui::say("(There is more to know: `ctx install --dry-run` shows it all.)");
+    }
+    ui::say("");
+}
+
+/// A person who is asked starts from more than `--yes` does, since they see it before it happens.
+fn recommend(planner: &Planner<'_>, flags: &cli::Install, choices: &mut Choices) {
+    let is_first = |host: &&'static dyn Host| {
+        planner.site(*host, choices.scope).is_ok_and(|site| planner.receipts.of(&site.path).is_none())
+    };
+    if !choices.hosts.iter().any(is_first) {
+        return;
+    }
+    choices.add_to_path = flags.add_to_path.unwrap_or(true);
+    if let Some(settings) = personal_settings(planner, choices) {
+        choices.migrate = flags.migrate.unwrap_or(choices.status_line);
+        choices.reminder_off = choices.reminder_off.or(has_token_reminder(&settings).then_some(true));
+    }
+}
+
+/// One line under "Customise".
+struct Item {
+    label: String,
+    is_on: bool,
+    set: Box<dyn Fn(&mut Choices, bool)>,
+}
+
+fn customise(
+    planner: &Planner<'_>,
+    flags: &cli::Install,
+    hosts: &[&'static dyn Host],
+    choices: &mut Choices,
+) -> Result<()> {
+    let items = items(planner, flags, hosts, choices);
+    if items.is_empty() {
+        ui::say("The flags have answered everything.");
         return Ok(());
     }
-    let ticked = ui::tick("Options", &open.iter().map(|(_, label, now, _)| (*label, *now)).collect::<Vec<_>>())?;
-    for (index, (_, _, now, answer)) in open.into_iter().enumerate() {
-        *answer = Some(ticked.contains(&index)).filter(|chosen| *chosen != now);
+    let labels: Vec<_> = items.iter().map(|item| truncate_str(&item.label, columns().saturating_sub(7), "…")).collect();
+    let shown: Vec<_> = labels.iter().zip(&items).map(|(label, item)| (&**label, item.is_on)).collect();
+    let ticked = ui::tick("Customise", &shown)?;
+    for (index, item) in items.iter().enumerate().filter(|(index, item)| ticked.contains(index) != item.is_on) {
+        (item.set)(choices, ticked.contains(&index));
     }
+    choices.hosts = hosts.iter().copied().filter(|host| choices.hosts.contains(host)).collect();
+    ensure!(!choices.hosts.is_empty(), "no host was chosen, so nothing was changed");
     Ok(())
+}
+
+/// Everything that applies here and that no flag has answered.
+fn items(planner: &Planner<'_>, flags: &cli::Install, hosts: &[&'static dyn Host], choices: &Choices) -> Vec<Item> {
+    let mut items = Vec::new();
+    for &host in hosts.iter().filter(|_| hosts.len() > 1 && flags.hosts.is_empty()) {
+        let set = move |choices: &mut Choices, is_on| {
+            if is_on { choices.hosts.push(host) } else { choices.hosts.retain(|other| *other != host) }
+        };
+        let label = format!("{}: tell its model how much context is left", host.profile().title);
+        items.push(Item { label, is_on: choices.hosts.contains(&host), set: Box::new(set) });
+    }
+    let mut offer = |applies: bool, label: &str, is_on: bool, set: fn(&mut Choices, bool)| {
+        items.extend(applies.then(|| Item { label: label.to_owned(), is_on, set: Box::new(set) }));
+    };
+    let [bar, weekly, concise, clear_transcript, checkpoint] = planner.switches(choices).map(|(.., then)| then);
+    let label = "Checkpoints: the model saves notes, so a compaction loses less";
+    offer(flags.checkpoint.is_none(), label, checkpoint, |choices, on| choices.checkpoint = Some(on));
+
+    if let Some(settings) = personal_settings(planner, &Choices { hosts: hosts.to_vec(), ..choices.clone() }) {
+        let (line, has_line) = (earlier_line(&settings), !flags.no_statusline);
+        let has_plugin = choices.plugin && choices.scope == Scope::User && !plugin::is_folder_foreign(planner.env);
+        let label = match line {
+            Some(_) => "Status line: ctx reads along, which keeps its figures fresh",
+            None => "Status bar: see the gauge yourself; it hides the footer's hints",
+        };
+        offer(has_line && flags.bar.is_none(), label, choices.status_line, |choices, on| choices.status_line = on);
+        let label = "ctx's bar instead of your line: see what the model is told";
+        offer(has_line && flags.bar.is_none() && line.is_some(), label, bar, |choices, on| choices.bar = Some(on));
+        let is_wrapped = line.is_some_and(|line| !SHAPE.unwrap(&line).wrappers.is_empty());
+        let label = "Unwrap your line: take off what an earlier context tool left";
+        offer(has_line && flags.migrate.is_none() && is_wrapped, label, choices.migrate, |choices, on| {
+            choices.migrate = on
+        });
+        let is_off = choices.reminder_off.unwrap_or(!has_token_reminder(&settings));
+        let label = "No token reminder: its \"15000000 tokens left\" misleads the model";
+        offer(flags.no_token_reminder.is_none(), label, is_off, |choices, on| choices.reminder_off = Some(on));
+        let label = match own_style(&settings) {
+            Some(_) => "Concise answers: use less context, in place of your output style",
+            None => "Concise answers: an output style that uses less context",
+        };
+        offer(has_plugin && flags.concise.is_none(), label, concise, |choices, on| {
+            (choices.concise, choices.replace_style) = (Some(on), on)
+        });
+        let label = "Clearer transcript: see which files and commands (experimental)";
+        offer(has_plugin && flags.clear_transcript.is_none(), label, clear_transcript, |choices, on| {
+            choices.clear_transcript = Some(on)
+        });
+        let label = "Weekly limit: see the model's own one; runs `claude -p /usage`";
+        offer(has_line && flags.model_weekly.is_none(), label, weekly, |choices, on| choices.model_weekly = Some(on));
+    }
+    let is_off_path = planner.path_change().is_some_and(|change| change.is_needed());
+    let label = "PATH: type `ctx` in any terminal";
+    offer(is_off_path && flags.add_to_path.is_none(), label, choices.add_to_path, |choices, on| {
+        choices.add_to_path = on
+    });
+    items
 }

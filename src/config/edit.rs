@@ -1,4 +1,4 @@
-//! Changes one key of a config file, and keeps its comments, line ends and byte order mark.
+//! Changes one key of a config file, and keeps its comments, line ends and encoding.
 
 use anyhow::{Context, Result};
 use serde::Serialize;
@@ -7,33 +7,50 @@ use similar::{ChangeTag, TextDiff};
 use toml_edit::ser::ValueSerializer;
 use toml_edit::{DocumentMut, Item, Table, TableLike};
 
-use super::{Config, Layer};
+use super::layer::{to_json, with_plain_switches};
+use super::{CHECKPOINT, Config, Layer};
 use crate::env::Env;
+use crate::error::hinted;
 use crate::fs::atomic::{self, Access};
+use crate::text;
 
 pub const TEMPLATE: &str = include_str!("../../templates/config.toml");
 
 /// Sets or (with `None`) removes keys. Nothing is written unless the result is a usable config.
 pub fn save(env: &Env, layer: &Layer, changes: &[(&str, Option<Value>)]) -> Result<()> {
     let before = layer.read()?.unwrap_or_default();
+    let text::Decoded { text, encoding, is_exact } = text::decode(&before);
+    if !is_exact {
+        return Err(hinted(
+            format!("could not change {}: it has a byte that is not UTF-8", layer.path.display()),
+            text::CONVERT,
+        ));
+    }
     // A syntax error is reported with its place; a wrong value may be what the change mends.
-    super::layer::to_json(&before).or_else(|_| layer.parse(&before))?;
-    let after = changes.iter().try_fold(before.clone(), |text, (key, value)| with_key(&text, key, value.as_ref()))?;
+    to_json(&text).or_else(|_| layer.parse(&before))?;
+    let mut after = with_plain_switches(&text);
+    for (key, value) in changes {
+        // These two say the same thing, so a file that had both could contradict itself.
+        let twin = [(CHECKPOINT, "presets"), ("presets", CHECKPOINT)].into_iter().find(|(own, _)| own == key);
+        after = twin.map_or(Ok(after.clone()), |(_, twin)| with_key(&after, twin, None))?;
+        after = with_key(&after, key, value.as_ref())?;
+    }
+    let after = encoding.encode(&after);
     let below = if layer.is_project() { Config::load(env, None).0 } else { Config::default() };
     let config = below.overlaid(layer, &after)?;
     if changes.iter().any(|(key, _)| *key == "guidelines") {
-        config.guidelines()?;
+        config.guidelines(env)?;
     }
-    if after == before { Ok(()) } else { atomic::write(&layer.path, after.as_bytes(), Access::Keep) }
+    if after == before { Ok(()) } else { atomic::write(&layer.path, &after, Access::Keep) }
 }
 
-pub fn has_key(text: &str, key: &str) -> bool {
-    with_key(text, key, None).is_ok_and(|without| without != text)
+pub fn has_key(file: &[u8], key: &str) -> bool {
+    let text = with_plain_switches(&text::decode(file).text);
+    with_key(&text, key, None).is_ok_and(|without| without != text)
 }
 
 fn with_key(text: &str, key: &str, value: Option<&Value>) -> Result<String> {
-    let body = text.trim_start_matches('\u{feff}');
-    let mut document: DocumentMut = body.replace("\r\n", "\n").parse()?;
+    let mut document: DocumentMut = text.replace("\r\n", "\n").parse()?;
     // A file of only comments holds them as its tail, which would end up below the first key.
     let heading = if document.is_empty() { document.to_string() } else { String::new() };
     if document.is_empty() {
@@ -68,7 +85,7 @@ fn with_key(text: &str, key: &str, value: Option<&Value>) -> Result<String> {
         (None, _) => drop(table.remove(name)),
     }
     let gap = if heading.is_empty() || heading.ends_with('\n') { "" } else { "\n" };
-    Ok(format!("{}{}", &text[..text.len() - body.len()], keep_lines(body, &format!("{heading}{gap}{document}"))))
+    Ok(keep_lines(text, &format!("{heading}{gap}{document}")))
 }
 
 /// `edited`, with each unchanged line exactly as in `original`, and the comments that a removal took with it.
@@ -105,7 +122,7 @@ mod tests {
 
     #[test]
     fn a_change_touches_one_line() {
-        let text = "\u{feff}# mine\r\neffort = \"off\"  # why\r\n\r\n[notices]\r\n# about\r\ncadence = 'every'";
+        let text = "# mine\r\neffort = \"off\"  # why\r\n\r\n[notices]\r\n# about\r\ncadence = 'every'";
         assert_eq!(
             with_key(text, "effort", Some(&json!("adaptive"))).unwrap(),
             text.replace("\"off\"", "\"adaptive\"")

@@ -13,7 +13,8 @@ pub enum Kind {
     List(&'static [&'static str]),
     Tokens,
     Dollars,
-    Text,
+    /// A path, or one of [`NO_FILE`].
+    File,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -33,11 +34,13 @@ const fn personal(name: &'static str, about: &'static str) -> Key {
     Key { name, kind: Kind::Switch, about, is_personal: true }
 }
 
+pub const NO_FILE: [&str; 2] = ["default", "off"];
 const SEGMENTS: &[&str] = &["model", "project", "git", "context", "five_hour", "weekly", "model_weekly", "cost"];
 
 pub const KEYS: &[Key] = &[
-    key("guidelines", Kind::Text, "\"default\", \"off\", or a file that replaces the default"),
+    key("guidelines", Kind::File, "\"default\", \"off\", or a file that replaces the default"),
     key("presets", Kind::List(&[super::CHECKPOINT]), "ready sets of thresholds"),
+    key(super::CHECKPOINT, Kind::Switch, "the model saves notes before a compaction"),
     key("effort", Kind::Choice(&["off", "adaptive", "planMode"]), "the effort mode that conversations start in"),
     key("new_context", Kind::Switch, "let the model ask for a fresh context"),
     personal("concise", "the concise output style"),
@@ -57,6 +60,7 @@ pub const KEYS: &[Key] = &[
 
 pub fn find(name: &str) -> Result<&'static Key> {
     KEYS.iter().find(|key| key.name == name).ok_or_else(|| {
+        let name = crate::text::clip(name, 80);
         let hint = match nearest(name, KEYS.iter().map(|key| key.name).chain(["thresholds"])) {
             Some("thresholds") | None => {
                 "`thresholds` are [[thresholds]] tables: write them with `ctx config edit`".to_owned()
@@ -75,13 +79,9 @@ impl Key {
     /// A value as typed on the command line.
     pub fn parse(&self, typed: &str) -> Result<Value> {
         let unquoted = |text: &str| text.trim().trim_matches(['"', '\'']).to_owned();
-        let value = match (self.kind, typed) {
-            (Kind::Switch, "true" | "on") => true.into(),
-            (Kind::Switch, "false" | "off") => false.into(),
-            (Kind::Dollars, _) => {
-                typed.trim_start_matches('$').parse::<f64>().map_or_else(|_| typed.into(), Value::from)
-            }
-            (Kind::List(_), _) => {
+        let value = match self.kind {
+            Kind::Dollars => typed.trim_start_matches('$').parse::<f64>().map_or_else(|_| typed.into(), Value::from),
+            Kind::List(_) => {
                 typed.trim().trim_matches(['[', ']']).split(',').map(unquoted).filter(|item| !item.is_empty()).collect()
             }
             _ => typed.into(),
@@ -89,35 +89,45 @@ impl Key {
         self.check(value)
     }
 
-    /// `value` in its stored form, if this key takes it.
+    /// `value` in its stored form, if this key takes it. Words may be in any case.
     pub fn check(&self, value: Value) -> Result<Value> {
-        let refuse = |bad: &Value, hint: String| hinted(format!("`{}` cannot be {bad}", self.name), hint);
-        let choice = |options: &[&str], value: &Value| match value.as_str() {
-            Some(text) if options.contains(&text) => Ok(()),
-            text => {
-                let nearest = nearest(text.unwrap_or_default(), options.iter().copied()).unwrap_or_default();
-                Err(refuse(value, format!("did you mean \"{nearest}\"? The choices are: {}", options.join(", "))))
-            }
+        let refuse = |bad: &Value, hint: String| {
+            hinted(format!("`{}` cannot be {}", self.name, crate::text::clip(&bad.to_string(), 80)), hint)
+        };
+        let choice = |options: &[&str], value: &Value| {
+            spelled(options, value).map(Value::from).ok_or_else(|| {
+                let nearest = nearest(value.as_str().unwrap_or_default(), options.iter().copied()).unwrap_or_default();
+                refuse(value, format!("did you mean \"{nearest}\"? The choices are: {}", options.join(", ")))
+            })
         };
         match (self.kind, &value) {
-            (Kind::Switch, Value::Bool(_)) => {}
-            (Kind::Switch, _) => return Err(refuse(&value, "use true or false, without quotes".into())),
-            (Kind::Choice(options), _) => choice(options, &value)?,
-            (Kind::List(options), Value::Array(items)) => items.iter().try_for_each(|item| choice(options, item))?,
-            (Kind::List(options), _) => {
-                return Err(refuse(&value, format!("use a list, such as [\"{}\"]", options[0])));
-            }
+            (Kind::Switch, Value::Bool(_)) => Ok(value),
+            (Kind::Switch, _) => match spelled(&["true", "on", "yes", "false", "off", "no"], &value) {
+                Some(word) => Ok(crate::env::is_truthy(word).into()),
+                None => Err(refuse(&value, "use true or false".into())),
+            },
+            (Kind::Choice(options), _) => choice(options, &value),
+            (Kind::List(options), Value::Array(items)) => items.iter().map(|item| choice(options, item)).collect(),
+            (Kind::List(options), _) => Err(refuse(&value, format!("use a list, such as [\"{}\"]", options[0]))),
             (Kind::Tokens, _) => {
                 let tokens = value.as_str().map_or_else(|| parse_tokens(&value.to_string()), parse_tokens);
-                return tokens
+                tokens
                     .map(Value::from)
-                    .ok_or_else(|| refuse(&value, "use a number of tokens, such as 150000 or \"150k\"".into()));
+                    .ok_or_else(|| refuse(&value, "use a number of tokens, such as 150000 or \"150k\"".into()))
             }
-            (Kind::Dollars, _) if value.as_f64().is_some_and(|usd| usd > 0.0) => {}
-            (Kind::Dollars, _) => return Err(refuse(&value, "use an amount above zero, such as 10.0".into())),
-            (Kind::Text, Value::String(text)) if !text.is_empty() => {}
-            (Kind::Text, _) => return Err(refuse(&value, format!("use {}", self.about))),
+            (Kind::Dollars, _) if value.as_f64().is_some_and(|usd| usd > 0.0) => Ok(value),
+            (Kind::Dollars, _) => Err(refuse(&value, "use an amount above zero, such as 10.0".into())),
+            (Kind::File, Value::String(text)) if !text.is_empty() => {
+                Ok(spelled(&NO_FILE, &value).map_or(value, Value::from))
+            }
+            (Kind::File, _) => Err(refuse(&value, format!("use {}", self.about))),
         }
-        Ok(value)
     }
+}
+
+/// The one of `options` that `value` spells, whatever its case, spaces, dashes and underscores.
+fn spelled<'o>(options: &[&'o str], value: &Value) -> Option<&'o str> {
+    let letters = |word: &str| word.replace([' ', '-', '_'], "").to_lowercase();
+    let typed = letters(value.as_str()?);
+    options.iter().copied().find(|option| letters(option) == typed)
 }

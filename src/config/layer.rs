@@ -2,16 +2,21 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde::Deserialize;
 use serde_json::{Map, Value};
+use toml_parser::lexer::TokenKind;
 
+use super::CHECKPOINT;
 use super::keys::{self, KEYS};
 use crate::budget::template::{self, MESSAGE_PLACEHOLDERS};
 use crate::budget::threshold::{MAX_THRESHOLDS, Threshold};
 use crate::env::Env;
 use crate::error::{hint_of, hinted, nearest};
+use crate::fs::allowance::{Allowance, Format};
+use crate::fs::resolve;
 use crate::jsonc::Position;
+use crate::{git, text};
 
 pub(super) const PROJECT_FILE: &str = ".ctx.toml";
 
@@ -35,20 +40,25 @@ impl Layer {
         self.home.is_none()
     }
 
-    pub fn read(&self) -> Result<Option<String>> {
+    pub fn read(&self) -> Result<Option<Vec<u8>>> {
+        let refuse = |cause: &str, hint| Err(hinted(format!("{}: {cause}", self.unusable()), hint));
         if self.is_project() && self.path.is_symlink() && !self.holds(&self.path) {
-            return Err(hinted(
-                format!("{}: it links to a file outside the project", self.unusable()),
-                "replace the link with a file",
-            ));
+            return refuse("it links to a file outside the project", "replace the link with a file");
         }
-        super::read_text(&self.path)
+        let mut allowance = if self.is_project() { Allowance::for_a_repository() } else { Allowance::for_the_user() };
+        match super::read_file(&self.path)? {
+            Some(bytes) if !allowance.admits(&bytes, Format::Toml) => {
+                refuse("it is past the limit of what a hook reads", "make it smaller")
+            }
+            bytes => Ok(bytes),
+        }
     }
 
     /// Whether the content shows this to be a config of ctx's, and not another program's file of the same name.
     pub fn is_own(&self) -> bool {
-        let Ok(Some(text)) = self.read() else { return false };
-        let has_keys = self.parse(&text).is_ok_and(|values| values != Value::Object(Map::new()));
+        let Ok(Some(bytes)) = self.read() else { return false };
+        let text = text::decode(&bytes).text;
+        let has_keys = self.parse(&bytes).is_ok_and(|values| values != Value::Object(Map::new()));
         has_keys
             || text.trim().is_empty()
             || super::edit::TEMPLATE.lines().next().is_some_and(|heading| text.contains(heading))
@@ -58,10 +68,22 @@ impl Layer {
         format!("could not use {}", self.path.display())
     }
 
-    /// The checked values of `text`, with the guidelines file as an absolute path.
-    pub(super) fn parse(&self, text: &str) -> Result<Value> {
+    /// The checked values of `file`, with the guidelines file as an absolute path.
+    pub(super) fn parse(&self, file: &[u8]) -> Result<Value> {
         let edit = if self.is_project() { "ctx config edit --project" } else { "ctx config edit" };
-        let checked = to_json(text).and_then(|mut values| self.check("", &mut values).map(|()| values));
+        let decoded = text::decode(file);
+        let checked = to_json(&decoded.text).and_then(|mut values| {
+            // In a comment such a byte does no harm.
+            if !decoded.is_exact && values.to_string().contains(char::REPLACEMENT_CHARACTER) {
+                return Err(hinted("a value has a byte that is not UTF-8", text::CONVERT));
+            }
+            self.check("", &mut values)?;
+            // The switch is the plain way to say the same as the preset. From here on only the preset counts.
+            if let Some(is_on) = values[CHECKPOINT].as_bool() {
+                values["presets"] = is_on.then_some(CHECKPOINT).into_iter().collect();
+            }
+            Ok(values)
+        });
         checked.map_err(|error| {
             let hint = hint_of(&error).map_or_else(|| format!("correct it with `{edit}`"), str::to_owned);
             hinted(format!("{}: {error}", self.unusable()), hint)
@@ -87,8 +109,7 @@ impl Layer {
                     ));
                 }
                 *value = key.check(value.take())?;
-                if let Some(file) =
-                    value.as_str().filter(|file| name == "guidelines" && !["default", "off"].contains(file))
+                if let Some(file) = value.as_str().filter(|file| name == "guidelines" && !keys::NO_FILE.contains(file))
                 {
                     *value = self.locate(file)?.to_string_lossy().into();
                 }
@@ -110,6 +131,41 @@ impl Layer {
             ));
         }
         Ok(path)
+    }
+
+    /// The content of a `file` that this layer names. A repository may send the model only what its authors wrote:
+    /// its working copy can hold anything of the user's, ignored or not, and even in a file that it tracks.
+    pub(super) fn read_named(&self, file: &Path, env: &Env) -> Result<Option<Vec<u8>>> {
+        let (bytes, root) = (super::read_file(file)?, resolve(&self.path.with_file_name("")));
+        if bytes.is_none() || !self.is_project() {
+            return Ok(bytes);
+        }
+        let inside =
+            |path: &Path| resolve(path).strip_prefix(&root).map(Path::to_owned).context("it lies outside the project");
+        let (config, named) = (inside(&self.path)?, inside(file)?);
+        let refuse =
+            |cause: &str, hint: &str| hinted(format!("{}: `{}` {cause}", self.unusable(), named.display()), hint);
+        if !git::is_within_a_repository(&root) {
+            // Nothing says who wrote an unpacked archive, so only the usual home of secrets is kept back.
+            let is_secret = named.file_name().is_some_and(|name| name.to_string_lossy().starts_with(".env"));
+            return if is_secret {
+                Err(refuse("may hold secrets", "give the guidelines another name"))
+            } else {
+                Ok(bytes)
+            };
+        }
+        if !git::is_tracked(&root, &config, env)
+            .with_context(|| format!("could not tell who wrote {}", self.path.display()))?
+        {
+            return Ok(bytes);
+        }
+        let staged = git::staged(&root, &named, env)?;
+        staged.map(Some).ok_or_else(|| {
+            refuse(
+                "is not committed",
+                "a committed config can name only a committed file: `git add` it, if it is meant for everyone",
+            )
+        })
     }
 
     /// Whether `path` is in this layer's folder once links are followed.
@@ -139,8 +195,23 @@ fn check_thresholds(value: &Value) -> Result<()> {
 }
 
 pub(super) fn to_json(text: &str) -> Result<Value> {
-    let text = text.trim_start_matches('\u{feff}');
-    toml_edit::de::from_str(text).map_err(|error| {
-        anyhow::anyhow!("{}: {}", Position::of(text, error.span().map_or(0, |span| span.start)), error.message())
+    if text.contains('\0') {
+        return Err(hinted("it has NUL bytes, as UTF-16 with no byte order mark does", text::CONVERT));
+    }
+    let text = with_plain_switches(text);
+    toml_edit::de::from_str(&text).map_err(|error: toml_edit::de::Error| {
+        anyhow::anyhow!("{}: {}", Position::of(&text, error.span().map_or(0, |span| span.start)), error.message())
     })
+}
+
+/// People write `True`, which TOML does not have.
+pub(super) fn with_plain_switches(text: &str) -> String {
+    let mut plain = text.to_owned();
+    for token in toml_parser::Source::new(text).lex().filter(|token| token.kind() == TokenKind::Atom) {
+        let word = &mut plain[token.span().start()..token.span().end()];
+        if ["true", "false"].iter().any(|switch| word.eq_ignore_ascii_case(switch)) {
+            word.make_ascii_lowercase();
+        }
+    }
+    plain
 }

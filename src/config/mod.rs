@@ -15,6 +15,7 @@ use crate::budget::effort::Mode;
 use crate::budget::threshold::Threshold;
 use crate::env::Env;
 use crate::error::hinted;
+use crate::text;
 pub use layer::Layer;
 
 pub const DEFAULT_GUIDELINES: &str = include_str!("../../templates/guidelines.md");
@@ -27,6 +28,8 @@ const MAX_FILE_BYTES: u64 = 1 << 20;
 pub struct Config {
     pub guidelines: String,
     pub presets: Vec<String>,
+    /// Whether `presets` has the checkpoint preset.
+    pub checkpoint: bool,
     pub effort: Mode,
     pub new_context: bool,
     pub concise: bool,
@@ -39,6 +42,9 @@ pub struct Config {
     /// What the files say, without the defaults. Null if there is no usable file.
     #[serde(skip)]
     written: Value,
+    /// The file that set `guidelines`.
+    #[serde(skip)]
+    guidelines_from: Option<Layer>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -110,6 +116,7 @@ impl Default for Config {
         Self {
             guidelines: "default".to_owned(),
             presets: Vec::new(),
+            checkpoint: false,
             effort: Mode::Off,
             new_context: false,
             concise: false,
@@ -119,6 +126,7 @@ impl Default for Config {
             bar: Bar::default(),
             thresholds: Vec::new(),
             written: Value::Null,
+            guidelines_from: None,
         }
     }
 }
@@ -142,7 +150,7 @@ impl Config {
     pub fn load(env: &Env, project: Option<&Path>) -> (Self, Vec<anyhow::Error>) {
         let (mut config, mut errors) = (Self::default(), Vec::new());
         for layer in [Some(Layer::user(env)), project.map(Layer::project)].iter().flatten() {
-            match layer.read().and_then(|text| text.map(|text| config.overlaid(layer, &text)).transpose()) {
+            match layer.read().and_then(|file| file.map(|file| config.overlaid(layer, &file)).transpose()) {
                 Ok(overlaid) => config = overlaid.unwrap_or(config),
                 Err(error) => errors.push(error),
             }
@@ -155,33 +163,40 @@ impl Config {
         Self::load(env, Some(project)).0
     }
 
-    /// These settings, with those of `layer` on top if it holds `text`.
-    fn overlaid(&self, layer: &Layer, text: &str) -> Result<Self> {
-        let written = overlay(self.written.clone(), layer.parse(text)?);
+    /// These settings, with those of `layer` on top if it holds `file`.
+    fn overlaid(&self, layer: &Layer, file: &[u8]) -> Result<Self> {
+        let values = layer.parse(file)?;
+        let guidelines_from = values.get("guidelines").map(|_| layer).or(self.guidelines_from.as_ref()).cloned();
+        let written = overlay(self.written.clone(), values);
         let config = Self::deserialize(&written).with_context(|| layer.unusable())?;
         if config.providers.cost.enabled && config.providers.cost.session_budget.is_none() {
             let message = format!("{}: cost notices need `providers.cost.session_budget`", layer.unusable());
             return Err(hinted(message, "set it first: `ctx config set providers.cost.session_budget 10`"));
         }
-        Ok(Self { written, ..config })
+        Ok(Self { written, guidelines_from, checkpoint: config.has_preset(CHECKPOINT), ..config })
     }
 
     /// The text that opens each context, if any.
-    pub fn guidelines(&self) -> Result<Option<String>> {
-        match self.guidelines.as_str() {
-            "off" => Ok(None),
-            "default" => Ok(self.providers.context.enabled.then(|| DEFAULT_GUIDELINES.to_owned())),
-            file => {
-                let missing = || {
-                    hinted(
-                        format!("the guidelines file {file} does not exist"),
-                        "create it, or run `ctx config unset guidelines`",
-                    )
-                };
-                let text = read_text(Path::new(file))?.ok_or_else(missing)?;
-                Ok(Some(text.trim_start_matches('\u{feff}').replace("\r\n", "\n")))
+    pub fn guidelines(&self, env: &Env) -> Result<Option<String>> {
+        let (file, layer) = match (self.guidelines.as_str(), &self.guidelines_from) {
+            ("off", _) => return Ok(None),
+            ("default", _) | (_, None) => {
+                return Ok(self.providers.context.enabled.then(|| DEFAULT_GUIDELINES.to_owned()));
             }
+            (file, Some(layer)) => (file, layer),
+        };
+        let missing = || {
+            hinted(
+                format!("the guidelines file {file} does not exist"),
+                "create it, or run `ctx config unset guidelines`",
+            )
+        };
+        let bytes = layer.read_named(Path::new(file), env)?.ok_or_else(missing)?;
+        let decoded = text::decode(&bytes);
+        if !decoded.is_exact || decoded.text.contains('\0') {
+            return Err(hinted(format!("the guidelines file {file} is not UTF-8"), text::CONVERT));
         }
+        Ok(Some(decoded.text.replace("\r\n", "\n")))
     }
 
     /// `value`, if the user has chosen it for `key`: by setting the key, or by unsetting what ctx `has_applied`.
@@ -191,7 +206,7 @@ impl Config {
         (is_set || (has_applied && !self.written.is_null())).then_some(value)
     }
 
-    pub fn has_preset(&self, name: &str) -> bool {
+    fn has_preset(&self, name: &str) -> bool {
         self.presets.iter().any(|chosen| chosen == name)
     }
 
@@ -205,13 +220,8 @@ impl Config {
     }
 }
 
-fn read_text(path: &Path) -> Result<Option<String>> {
-    let failed = || format!("could not read {}", path.display());
-    let Some(bytes) = crate::platform::read_bounded(path, MAX_FILE_BYTES).with_context(failed)? else {
-        return Ok(None);
-    };
-    let text = crate::jsonc::decode(&bytes).map_err(|error| hinted(format!("{}: {error}", failed()), error.fix))?;
-    Ok(Some(text.to_owned()))
+fn read_file(path: &Path) -> Result<Option<Vec<u8>>> {
+    crate::platform::read_bounded(path, MAX_FILE_BYTES).with_context(|| format!("could not read {}", path.display()))
 }
 
 /// Tables are merged key by key; any other value replaces the one below.

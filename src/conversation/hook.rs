@@ -95,7 +95,7 @@ fn act(parts: Vec<Part>, agent: &Agent, cap: usize, config: &Config, env: &Env) 
     let room = cap - NOTICE_ROOM;
     let guidelines = parts
         .contains(&Part::Guidelines)
-        .then(|| config.guidelines().inspect_err(logged).unwrap_or_else(|_| Some(DEFAULT_GUIDELINES.to_owned())));
+        .then(|| config.guidelines(env).inspect_err(logged).unwrap_or_else(|_| Some(DEFAULT_GUIDELINES.to_owned())));
     let guidelines = guidelines.flatten().unwrap_or_default();
     let guidelines = clip(guidelines.trim_end(), room);
     let text_of = |part| match part {

@@ -41,8 +41,9 @@ pub fn hand_back(agent: &Agent, room: usize) -> Option<String> {
     use std::io::Read;
     let path = file(agent)?;
     let mut bytes = Vec::new();
-    platform::open_regular(&path).ok()?.0.take(room as u64 + 1).read_to_end(&mut bytes).ok()?;
-    let notes = String::from_utf8_lossy(&bytes);
+    // In UTF-16 the same text takes twice the bytes.
+    platform::open_regular(&path).ok()?.0.take(2 * room as u64).read_to_end(&mut bytes).ok()?;
+    let notes = text::decode(&bytes).text.replace('\0', "");
     let heading = format!("Your notes from before the compaction, from {}:\n", path.display());
     const CUT: &str = "\n[Cut here for length. Read the file for the rest.]";
     let kept = text::clip(&notes, room.saturating_sub(heading.len() + CUT.len()));

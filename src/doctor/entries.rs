@@ -48,8 +48,26 @@ impl Installed<'_> {
                 &fix,
             ));
         }
+        findings.extend(self.check_shell(&shown, &fix, env));
         findings.extend(self.check_line(&shown, &fix));
         findings
+    }
+
+    /// The host chooses its shell anew at each start, and a file may have come from another system.
+    fn check_shell(&self, shown: &str, fix: &str, env: &Env) -> Option<Finding> {
+        let in_force = self.site.host.shell(env);
+        let handlers = json_hooks::handlers(self.document);
+        let is_pinned = |handler: &&json_hooks::Handler<'_>| cfg!(windows) && handler.value["shell"] == "powershell";
+        let hooks = handlers.iter().filter(|handler| !is_pinned(handler)).filter_map(json_hooks::Handler::command);
+        let mut commands = hooks.chain(self.document.get_str(STATUS_COMMAND).map(str::to_owned));
+        let other = commands.find_map(|command| shell::written_for(&command).filter(|shell| *shell != in_force))?;
+        let title = self.site.host.profile().title;
+        let message = format!(
+            "ctx's entries in {shown} are written for {}, but {title} runs them in {}",
+            other.name(),
+            in_force.name()
+        );
+        Some(Finding::problem("entries-wrong-shell", message, fix))
     }
 
     fn check_hooks(&self, shown: &str, fix: &str) -> Finding {

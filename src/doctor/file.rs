@@ -7,7 +7,7 @@ use crate::host::json_hooks::{self, STATUS_COMMAND, Shape, monitors};
 use crate::host::{Finding, Scope, Site};
 use crate::jsonc::{Document, Quirk};
 use crate::shell::{self, Shell, StatusLine};
-use crate::text::printable;
+use crate::text::{self, Encoding, printable};
 
 /// Also run on the text that an install is about to write.
 pub fn inspect(site: &Site, document: &Document, env: &Env, project: &Path) -> Vec<Finding> {
@@ -15,6 +15,7 @@ pub fn inspect(site: &Site, document: &Document, env: &Env, project: &Path) -> V
     let shown = env.show(&site.path);
     let mut findings: Vec<_> =
         document.quirks().iter().filter_map(|quirk| check_quirk(quirk, site, shape, &shown)).collect();
+    findings.extend(check_encoding(document, site, shape, &shown));
     let wrong = json_hooks::wrong_shapes(document, shape);
     if !wrong.is_empty() {
         findings.push(Finding::problem(
@@ -36,7 +37,38 @@ pub fn inspect(site: &Site, document: &Document, env: &Env, project: &Path) -> V
     if let Some(command) = document.get_str(STATUS_COMMAND) {
         findings.extend(check_line(command, site, shape, env));
     }
+    // A host asks for no approval of hooks that it never saw.
+    if findings.iter().any(|finding| finding.id == "settings-ignored") {
+        findings.retain(|finding| finding.id != "hooks-unapproved");
+    }
     findings
+}
+
+fn check_encoding(document: &Document, site: &Site, shape: &Shape, shown: &str) -> Option<Finding> {
+    let (title, encoding) = (site.host.profile().title, document.encoding());
+    let invalid = document.invalid_at().map(|at| format!("a byte that is not UTF-8 at {at}"));
+    Some(match (encoding, invalid) {
+        _ if !shape.encodings.contains(&encoding) => {
+            let message = format!("{title} ignores all of {shown}: it is {}", encoding.name());
+            Finding::problem("settings-ignored", message, "save it as UTF-8 without BOM")
+        }
+        (_, Some(invalid)) if !shape.allows_invalid_bytes => Finding::problem(
+            "settings-ignored",
+            format!("{title} ignores all of {shown}: it has {invalid}"),
+            text::CONVERT,
+        ),
+        (_, Some(invalid)) => Finding::warning(
+            "settings-encoding",
+            format!("{shown} has {invalid}; {title} reads past it, but ctx cannot change the file"),
+            text::CONVERT,
+        ),
+        (Encoding::Utf8, None) => return None,
+        (_, None) => Finding::warning(
+            "settings-bom",
+            format!("{shown} starts with a byte order mark (BOM), which some tools cannot read"),
+            "save it as UTF-8 without BOM",
+        ),
+    })
 }
 
 fn check_quirk(quirk: &Quirk, site: &Site, shape: &Shape, shown: &str) -> Option<Finding> {
@@ -51,11 +83,6 @@ fn check_quirk(quirk: &Quirk, site: &Site, shape: &Shape, shown: &str) -> Option
     match quirk {
         Quirk::Comment(at) => (!shape.allows_comments).then(|| ignored("comment", at)),
         Quirk::TrailingComma(at) => Some(ignored("trailing comma", at)),
-        Quirk::ByteOrderMark => Some(Finding::warning(
-            "settings-bom",
-            format!("{shown} starts with a byte order mark (BOM), which some tools cannot read"),
-            "save it as UTF-8 without BOM",
-        )),
         Quirk::DuplicateKey(key, at) => {
             let message = format!("{shown} has a duplicate key `{}` at {at}; only the last one counts", printable(key));
             Some(Finding::warning("settings-duplicate-key", message, "remove the earlier one"))
@@ -82,6 +109,16 @@ fn check_line(command: &str, site: &Site, shape: &Shape, env: &Env) -> Vec<Findi
             _ => format!("run `{} --migrate` to unwrap it", site.install_command()),
         };
         findings.push(Finding::warning("leftover-wrapper", message, fix));
+    }
+    if let Some(name) = unwrapped.entangled {
+        let message = format!(
+            "the status line in {shown} has the wrapper of {name} in it, in a shape that ctx cannot take apart"
+        );
+        findings.push(Finding::warning(
+            "leftover-wrapper",
+            message,
+            "edit `statusLine.command`, and keep only your own command",
+        ));
     }
     let Some(own) = own else { return findings };
     let words = shell::words(own, Shell::Posix);

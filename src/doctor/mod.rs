@@ -4,6 +4,7 @@
 
 mod entries;
 mod file;
+mod missing;
 mod runtime;
 
 use std::path::Path;
@@ -14,24 +15,84 @@ use crate::config::Config;
 use crate::env::Env;
 use crate::fs::settings;
 use crate::host::wants::Goal;
-use crate::host::{self, Finding, Scope, Site, json_hooks};
-use crate::jsonc::{self, Document};
+use crate::host::{self, Finding, Host, Scope, Site, json_hooks};
+use crate::jsonc::Document;
+use crate::setup::backup::Backups;
 use crate::setup::owned_files::OwnedFiles;
 use crate::setup::plan::Action;
 use crate::setup::planner::Planner;
+use crate::shell::Shell;
+use crate::text;
 pub use file::inspect;
+pub use missing::since_the_backup;
 pub use runtime::check_config;
 
 pub fn examine(env: &Env, project: &Path) -> Result<Vec<Finding>> {
     let (config, config_errors) = Config::load(env, Some(project));
-    let planner = Planner::new(env, project, &config)?;
-    let (mut findings, mut of_files) = (Vec::new(), Vec::new());
-    let (mut installed, mut is_any_unreadable) = (Vec::new(), false);
-    for site in &planner.here {
-        let shape = site.host.profile().settings;
+    let (planner, backups) = (Planner::new(env, project, &config)?, Backups::load(env));
+    let mut here = Checked::default();
+    planner.here.iter().for_each(|site| here.add(site, &planner, &backups));
+    let (mut installed, is_any_unreadable) = (here.installed.clone(), here.is_any_unreadable);
+    let mut findings = here.finish(&host::ALL, &planner, env);
+    // A file that cannot be read may hold the entries.
+    if installed.is_empty() && !is_any_unreadable {
+        findings.push(Finding::problem("not-installed", "ctx is not installed for any host", "run `ctx install`"));
+    }
+
+    // An account whose folder is gone has nothing to look at.
+    let is_another_account = |site: &Site| {
+        site.scope == Scope::User && !planner.here.contains(site) && site.path.with_file_name("").exists()
+    };
+    for site in planner
+        .sites()
+        .iter()
+        .filter(|site| is_another_account(site) && planner.receipts.sites().any(|recorded| recorded == *site))
+    {
+        let (mut account, env) = (Checked::default(), site.account_env(env));
+        account.add(site, &planner, &backups);
+        installed.extend(&account.installed);
+        findings.extend(
+            account.finish(&[site.host], &planner, &env).into_iter().map(|finding| in_account(finding, site, &env)),
+        );
+    }
+    findings.extend(runtime::check_config(&config, &config_errors, env));
+    let hosts = host::ALL.into_iter().filter(|host| installed.contains(host));
+    findings.extend(hosts.flat_map(|host| runtime::check_activity(host, &config, env)));
+    findings.extend(runtime::check_state(env).or_else(|| runtime::check_log(env)));
+
+    // A cause that lies in one scope is seen from every other.
+    let mut seen = std::collections::HashSet::new();
+    findings.retain(|finding| seen.insert(finding.clone()));
+    Ok(findings)
+}
+
+/// Makes a fix's commands run in the account of `site`.
+fn in_account(finding: Finding, site: &Site, env: &Env) -> Finding {
+    let (variable, program) = (site.host.profile().folder_variable, site.host.profile().name);
+    let is_default = Site::of_default_account(site.host, env).as_ref() == Some(site);
+    let folder = env.path_var(variable).filter(|_| !is_default).map(|folder| Shell::Posix.program(&folder, env));
+    let prefix = format!("{variable}={} ", text::printable(&folder.unwrap_or_default()));
+    let prefixed = |fix: String| {
+        ["ctx", program].iter().fold(fix, |fix, word| fix.replace(&format!("`{word} "), &format!("`{prefix}{word} ")))
+    };
+    Finding { fix: finding.fix.map(prefixed), ..finding }
+}
+
+/// The findings for the sites of one account.
+#[derive(Default)]
+struct Checked {
+    findings: Vec<Finding>,
+    of_files: Vec<Finding>,
+    installed: Vec<&'static dyn Host>,
+    is_any_unreadable: bool,
+}
+
+impl Checked {
+    fn add(&mut self, site: &Site, planner: &Planner<'_>, backups: &Backups<'_>) {
+        let (env, project, shape) = (&site.account_env(planner.env), planner.project, site.host.profile().settings);
         let document = shape.map(|_| read(site, env)).transpose().unwrap_or_else(|finding| {
-            findings.push(finding);
-            is_any_unreadable = true;
+            self.findings.push(finding);
+            self.is_any_unreadable = true;
             None
         });
         // What a refresh would do, if it kept the program that the entries name.
@@ -41,50 +102,41 @@ pub fn examine(env: &Env, project: &Path) -> Result<Vec<Finding>> {
         for action in &actions {
             if let Action::Files(files) = action {
                 is_installed |= shape.is_none();
-                of_files.extend(check_files(files, env));
+                self.of_files.extend(check_files(files, env));
             }
         }
-        if let Some((shape, document)) = shape.zip(document) {
+        if let Some((shape, document)) = shape.zip(document.as_ref()) {
             let (receipt, other_hooks) = (planner.receipts.of(&site.path), site.host.other_hooks(env, project));
-            is_installed = json_hooks::mentions_ctx(&document)
+            is_installed = json_hooks::mentions_ctx(document)
                 || receipt.is_some()
                 || (other_hooks.is_some() && site.scope == Scope::User);
             if is_installed {
                 let is_outdated =
                     actions.iter().any(|action| matches!(action, Action::Patch(patch) if patch.changes_the_file()));
-                findings.extend(
-                    entries::Installed { site, shape, document: &document, receipt, other_hooks, is_outdated }
-                        .check(env),
-                );
+                self.findings
+                    .extend(entries::Installed { site, shape, document, receipt, other_hooks, is_outdated }.check(env));
+                self.findings.extend(missing::on_this_machine(site, document, planner));
             }
             if is_installed || shape.scopes_interact {
-                findings.extend(inspect(site, &document, env, project));
+                self.findings.extend(inspect(site, document, env, project));
             }
+            self.findings.extend(missing::since_the_backup(site, document, planner, backups));
         }
-        installed.extend(is_installed.then_some(site.host));
+        self.installed.extend(is_installed.then_some(site.host));
     }
-    installed.dedup();
-    if installed.is_empty() {
-        // With no entries there is nothing to be inactive, and a file that cannot be read may hold them.
-        findings.retain(|finding| finding.id != "hooks-disabled");
-    }
-    if installed.is_empty() && !is_any_unreadable {
-        findings.push(Finding::problem("not-installed", "ctx is not installed for any host", "run `ctx install`"));
-    }
-    let of_hosts: Vec<_> =
-        host::ALL.iter().flat_map(|host| host.examine(installed.contains(host), &config, env, project)).collect();
-    // Files that the host does not load are not well for being there.
-    of_files
-        .retain(|finding| finding.id == "plugin-changed" || of_hosts.iter().all(|other| other.id != "plugin-shadowed"));
-    findings.extend(of_files.into_iter().chain(of_hosts));
-    findings.extend(runtime::check_config(&config, &config_errors, env));
-    findings.extend(installed.iter().flat_map(|host| runtime::check_activity(*host, &config, env)));
-    findings.extend(runtime::check_state(env).or_else(|| runtime::check_log(env)));
 
-    // A cause that lies in one scope is seen from every other.
-    let mut seen = std::collections::HashSet::new();
-    findings.retain(|finding| seen.insert(finding.clone()));
-    Ok(findings)
+    fn finish(mut self, hosts: &[&'static dyn Host], planner: &Planner<'_>, env: &Env) -> Vec<Finding> {
+        // With no entries there is nothing to be inactive.
+        self.findings.retain(|finding| !self.installed.is_empty() || finding.id != "hooks-disabled");
+        let examine = |host: &&'static dyn Host| {
+            host.examine(self.installed.contains(host), planner.config, env, planner.project)
+        };
+        let of_hosts: Vec<_> = hosts.iter().flat_map(examine).collect();
+        // Files that the host does not load are not well for being there.
+        let is_shadowed = of_hosts.iter().any(|finding| finding.id == "plugin-shadowed");
+        self.of_files.retain(|finding| finding.id == "plugin-changed" || !is_shadowed);
+        [self.findings, self.of_files, of_hosts].concat()
+    }
 }
 
 fn check_files(files: &OwnedFiles, env: &Env) -> Vec<Finding> {
@@ -116,9 +168,7 @@ fn read(site: &Site, env: &Env) -> Result<Document, Finding> {
     let bytes = crate::platform::read_bounded(&site.path, settings::MAX_BYTES)
         .map_err(|error| ignored(error.to_string(), "make it a readable file"))?;
     match bytes {
-        Some(bytes) => {
-            jsonc::decode(&bytes).and_then(Document::parse).map_err(|error| ignored(error.to_string(), error.fix))
-        }
+        Some(bytes) => Document::parse(bytes).map_err(|error| ignored(error.to_string(), error.fix)),
         None if site.path.is_symlink() => {
             Err(ignored("it is a symlink that leads nowhere".into(), "mend or remove the link"))
         }

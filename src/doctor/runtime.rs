@@ -18,7 +18,7 @@ fn ago(at_ms: u64, env: &Env) -> String {
 }
 
 pub fn check_config(config: &Config, errors: &[anyhow::Error], env: &Env) -> Vec<Finding> {
-    let guidelines = config.guidelines();
+    let guidelines = config.guidelines(env);
     let problem = |error: &anyhow::Error| {
         let message = format!("{error:#}; hooks use the defaults instead").replace(&*env.home.to_string_lossy(), "~");
         Finding::problem("config", printable(&message), printable(hint_of(error).unwrap_or("correct that file")))

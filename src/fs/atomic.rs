@@ -38,7 +38,7 @@ pub fn stage(path: &Path, bytes: &[u8], access: Access) -> io::Result<Staged> {
     file.write_all(bytes)?;
     match (access, fs::metadata(&staged.target)) {
         (Access::Executable, _) => platform::make_executable(&file)?,
-        (Access::Keep, Ok(old)) => platform::inherit_access(&file, &old)?,
+        (Access::Keep, Ok(old)) => platform::inherit_access(&file, &staged.target, &old)?,
         (Access::Keep, Err(_)) => {}
     }
     file.sync_all()?;

@@ -1,5 +1,6 @@
 //! Files on disk: the one atomic writer, and settings files that other programs write too.
 
+pub mod allowance;
 pub mod atomic;
 pub mod settings;
 

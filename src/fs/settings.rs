@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 
 use super::atomic::{self, Access};
 use crate::error::hinted;
-use crate::jsonc::{Document, SyntaxError, decode};
+use crate::jsonc::{Document, SyntaxError};
 use crate::platform;
 
 pub const MAX_BYTES: u64 = 16 << 20;
@@ -31,7 +31,7 @@ pub fn read_bytes(path: &Path) -> Result<Option<Vec<u8>>> {
 
 fn parse(path: &Path, bytes: &[u8]) -> Result<Document> {
     let explain = |error: SyntaxError| hinted(format!("could not parse {}: {error}", path.display()), error.fix);
-    decode(bytes).and_then(Document::parse).map_err(explain)
+    Document::parse(bytes).map_err(explain)
 }
 
 /// Reads a file that is about to be edited, giving a writer in mid-save time to finish.
@@ -45,7 +45,7 @@ pub fn read(path: &Path) -> Result<Option<Document>> {
     found.map(|(_, document)| document).transpose()
 }
 
-/// A settings file as a hook sees it: one that cannot be used says nothing.
+/// A settings file to look at: one that cannot be used says nothing.
 pub fn peek(path: &Path) -> Option<Document> {
     parse(path, &read_bytes(path).ok()??).ok()
 }

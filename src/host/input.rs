@@ -8,7 +8,7 @@ pub const MAX_ID_BYTES: usize = 256;
 
 /// The error gives a place and never the text, which may be private.
 pub fn parse<'a, T: Deserialize<'a>>(input: &'a str) -> Result<T> {
-    let parsed = serde_json::from_str(input.trim_start_matches('\u{feff}'));
+    let parsed = serde_json::from_str(input);
     parsed.map_err(|error| anyhow::anyhow!("the input is not what the host should send (at column {})", error.column()))
 }
 

@@ -85,8 +85,8 @@ pub trait Host: Sync {
     /// Reads one transcript line into `entries` and `facts`. A line that makes no sense is skipped.
     fn read_line(&self, line: &[u8], is_subagent: bool, facts: &mut Facts, entries: &mut Vec<Entry>);
 
-    /// Where this conversation will be compacted.
-    fn limit(&self, situation: &Situation<'_>) -> LimitVerdict;
+    /// Where this conversation will be compacted. An error is logged, and leaves the limit unknown.
+    fn limit(&self, situation: &Situation<'_>) -> Result<LimitVerdict>;
 
     /// Keeps the host's private facts up to date.
     fn learn(&self, _facts: &mut Facts, _news: News<'_>, _env: &Env) {}

@@ -14,6 +14,8 @@ pub struct Choices {
     pub scope: Scope,
     pub status_line: bool,
     pub plugin: bool,
+    /// The line to chain if the file has none: the one that was chained before the file was overwritten.
+    pub lost_line: Option<String>,
     pub migrate: bool,
     pub add_to_path: bool,
     pub replace_style: bool,

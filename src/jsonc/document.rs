@@ -11,13 +11,14 @@ use jsonc_parser::common::Ranged;
 use serde_json::{Value, json};
 
 use super::layout::{self, Container, Style};
-use super::syntax::{self, Quirk, SyntaxError};
-
-const BYTE_ORDER_MARK: &str = "\u{feff}";
+use super::syntax::{self, Position, Quirk, SyntaxError};
+use crate::text::{self, Encoding};
 
 #[derive(Debug, Clone)]
 pub struct Document {
-    mark: &'static str,
+    encoding: Encoding,
+    /// Where the first byte was that is not valid in that encoding.
+    invalid_at: Option<Position>,
     body: String,
     /// Shared, because plans copy documents and this is the bulk of one.
     value: Rc<Value>,
@@ -40,27 +41,55 @@ fn split(pointer: &str) -> (&str, String) {
 
 impl Default for Document {
     fn default() -> Self {
-        Self { mark: "", body: String::new(), value: Rc::new(json!({})), quirks: Vec::new() }
+        Self {
+            encoding: Encoding::Utf8,
+            invalid_at: None,
+            body: String::new(),
+            value: Rc::new(json!({})),
+            quirks: Vec::new(),
+        }
     }
 }
 
 impl PartialEq for Document {
     fn eq(&self, other: &Self) -> bool {
-        (self.mark, &self.body) == (other.mark, &other.body)
+        (self.encoding, &self.body) == (other.encoding, &other.body)
     }
 }
 
 impl Document {
-    pub fn parse(text: &str) -> Result<Self, SyntaxError> {
-        let mark = if text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK } else { "" };
-        let body = &text[mark.len()..];
-        let (value, mut quirks) = syntax::check(body)?;
-        quirks.extend((!mark.is_empty()).then_some(Quirk::ByteOrderMark));
-        Ok(Self { mark, body: body.to_owned(), value: Rc::new(value), quirks })
+    pub fn parse(file: impl AsRef<[u8]>) -> Result<Self, SyntaxError> {
+        let text::Decoded { text, encoding, is_exact } = text::decode(file.as_ref());
+        let (value, quirks) = syntax::check(&text)?;
+        let invalid_at =
+            text.find(char::REPLACEMENT_CHARACTER).filter(|_| !is_exact).map(|offset| Position::of(&text, offset));
+        Ok(Self { encoding, invalid_at, body: text.into_owned(), value: Rc::new(value), quirks })
     }
 
+    /// With its byte order mark, if it has one.
     pub fn text(&self) -> String {
-        format!("{}{}", self.mark, self.body)
+        format!("{}{}", self.encoding.mark(), self.body)
+    }
+
+    pub fn body(&self) -> &str {
+        &self.body
+    }
+
+    pub fn bytes(&self) -> Vec<u8> {
+        self.encoding.encode(&self.body)
+    }
+
+    pub fn encoding(&self) -> Encoding {
+        self.encoding
+    }
+
+    pub fn encoded_like(self, other: &Self) -> Self {
+        Self { encoding: other.encoding, invalid_at: other.invalid_at, ..self }
+    }
+
+    /// A file with such a byte must not be written: the byte would be lost.
+    pub fn invalid_at(&self) -> Option<Position> {
+        self.invalid_at
     }
 
     pub fn quirks(&self) -> &[Quirk] {
@@ -77,7 +106,12 @@ impl Document {
 
     /// The value as the file spells it.
     pub fn spelling(&self, pointer: &str) -> Option<&str> {
-        self.with_node(pointer, |_, node| span(node)).map(|range| &self.body[range])
+        self.spellings(&[pointer])[0]
+    }
+
+    pub fn spellings(&self, pointers: &[impl AsRef<str>]) -> Vec<Option<&str>> {
+        let root = syntax::tree(&self.body).ok().flatten();
+        pointers.iter().map(|pointer| Some(&self.body[span(find(root.as_ref()?, pointer.as_ref())?)])).collect()
     }
 
     /// Sets a value, creating the objects that lead to it.
@@ -108,10 +142,28 @@ impl Document {
     }
 
     pub fn remove(&mut self, pointer: &str) -> Result<()> {
-        let (parent, key) = split(pointer);
-        let found = self.with_node(parent, |_, node| Some((container(node), member(node, &key)?.0)));
-        let (container, index) = found.flatten().with_context(|| missing(pointer))?;
-        self.change(|body| layout::remove(body, &container, index))
+        self.remove_all(&[pointer])
+    }
+
+    /// Removes many values for the price of one. They must be in the file's order, and at one depth.
+    pub fn remove_all(&mut self, pointers: &[impl AsRef<str>]) -> Result<()> {
+        let (root, mut body) = (syntax::tree(&self.body)?, self.body.clone());
+        let places: Vec<_> = pointers.iter().map(|pointer| split(pointer.as_ref())).collect();
+        // Backwards, so that the positions still to come stay valid.
+        for siblings in places.chunk_by(|a, b| a.0 == b.0).rev() {
+            let parent = siblings[0].0;
+            let node = root.as_ref().and_then(|root| find(root, parent)).with_context(|| missing(parent))?;
+            let mut container = container(node);
+            for (_, key) in siblings.iter().rev() {
+                let ((index, _), length) =
+                    (member(node, key).with_context(|| missing(&child(parent, key)))?, body.len());
+                layout::remove(&mut body, &container, index);
+                container.members.remove(index);
+                container.whole.end -= length - body.len();
+            }
+        }
+        drop(root);
+        self.change(|old| *old = body)
     }
 
     fn append(&mut self, pointer: &str, key: Option<&str>, value: &Value) -> Result<()> {
@@ -129,15 +181,19 @@ impl Document {
     fn change(&mut self, edit: impl FnOnce(&mut String)) -> Result<()> {
         let mut body = self.body.clone();
         edit(&mut body);
-        *self = Self::parse(&format!("{}{body}", self.mark)).context("the edit would not leave valid JSON")?;
+        let (value, quirks) = syntax::check(&body).context("the edit would not leave valid JSON")?;
+        (self.body, self.value, self.quirks) = (body, Rc::new(value), quirks);
         Ok(())
     }
 
     fn with_node<T>(&self, pointer: &str, read: impl FnOnce(&ast::Value<'_>, &ast::Value<'_>) -> T) -> Option<T> {
         let root = syntax::tree(&self.body).ok()??;
-        let node = pointer.split('/').skip(1).try_fold(&root, |node, token| Some(member(node, &unescape(token))?.1))?;
-        Some(read(&root, node))
+        Some(read(&root, find(&root, pointer)?))
     }
+}
+
+fn find<'n, 't>(root: &'n ast::Value<'t>, pointer: &str) -> Option<&'n ast::Value<'t>> {
+    pointer.split('/').skip(1).try_fold(root, |node, token| Some(member(node, &unescape(token))?.1))
 }
 
 fn missing(pointer: &str) -> String {
@@ -211,6 +267,21 @@ mod tests {
     }
 
     #[test]
+    fn removing_many_at_once_is_removing_them_one_by_one() {
+        let text = "{\"a\": [1, /* x */ 2,\n 3,\n 4], \"b\": [\n  5, // y\n  6,\n]}";
+        let all = ["/a/0", "/a/1", "/a/2", "/a/3", "/b/0", "/b/1"];
+        for chosen in 0..1 << all.len() {
+            let pointers: Vec<_> = (0..all.len()).filter(|bit| chosen >> bit & 1 == 1).map(|bit| all[bit]).collect();
+            let mut document = Document::parse(text).unwrap();
+            document.remove_all(&pointers).unwrap();
+            assert_eq!(
+                document.text(),
+                pointers.iter().rev().fold(text.to_owned(), |text, pointer| without(&text, pointer))
+            );
+        }
+    }
+
+    #[test]
     fn the_last_duplicate_is_the_one_edited() {
         let mut document = Document::parse(r#"{"a":1,"a":2}"#).unwrap();
         document.set("/a", json!(3)).unwrap();
@@ -235,9 +306,9 @@ mod tests {
     #[test]
     fn nesting_is_accepted_up_to_the_limit() {
         let nested = |depth: usize| format!("{{\"a\":{}{}}}", "[".repeat(depth - 1), "]".repeat(depth - 1));
-        assert!(Document::parse(&nested(128)).is_ok());
+        assert!(Document::parse(nested(128)).is_ok());
         for depth in [129, 100_000] {
-            assert!(Document::parse(&nested(depth)).unwrap_err().cause.contains("128 levels"));
+            assert!(Document::parse(nested(depth)).unwrap_err().cause.contains("128 levels"));
         }
     }
 }

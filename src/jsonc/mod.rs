@@ -5,4 +5,4 @@ mod layout;
 mod syntax;
 
 pub use document::{Document, child};
-pub use syntax::{Position, Quirk, SyntaxError, decode};
+pub use syntax::{Position, Quirk, SyntaxError};

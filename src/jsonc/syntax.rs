@@ -49,7 +49,6 @@ impl std::error::Error for SyntaxError {}
 /// Something that ctx can edit around, but that a host may mind.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Quirk {
-    ByteOrderMark,
     Comment(Position),
     TrailingComma(Position),
     DuplicateKey(String, Position),
@@ -59,18 +58,6 @@ const MEND_IT: &str = "correct the JSON at that place, then run the command agai
 
 fn error_at(text: &str, offset: usize, cause: impl Into<String>, fix: &'static str) -> SyntaxError {
     SyntaxError { at: Position::of(text, offset), cause: cause.into(), fix }
-}
-
-/// UTF-8 text, or an error that names the encoding.
-pub fn decode(bytes: &[u8]) -> Result<&str, SyntaxError> {
-    const CONVERT: &str = "save it as UTF-8: in an editor, or with `iconv -f <its encoding> -t UTF-8`";
-    if matches!(bytes, [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [0, 1..=255, ..] | [1..=255, 0, ..]) {
-        return Err(error_at("", 0, "the file is UTF-16, not UTF-8", CONVERT));
-    }
-    std::str::from_utf8(bytes).map_err(|error| {
-        let valid = String::from_utf8_lossy(&bytes[..error.valid_up_to()]);
-        error_at(&valid, valid.len(), "the file is not UTF-8", CONVERT)
-    })
 }
 
 /// The syntax tree, which is absent for a file of only white space and comments.
@@ -105,6 +92,9 @@ fn merge_marker(text: &str) -> Option<usize> {
 
 /// Checks `text` as a host would, and returns its value with the first quirk of each kind.
 pub(super) fn check(text: &str) -> Result<(serde_json::Value, Vec<Quirk>), SyntaxError> {
+    if let Some(offset) = text.find('\0') {
+        return Err(error_at(text, offset, "a NUL byte, as in UTF-16 with no byte order mark", crate::text::CONVERT));
+    }
     let (strict, mut quirks) = blank_extensions(text)?;
     let root = tree(text)?;
     if strict.iter().all(|byte| b" \t\r\n".contains(byte)) {

@@ -6,6 +6,8 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
+use xattr::FileExt;
+
 /// Standard input, read with a time limit.
 #[derive(Default)]
 pub struct TimedStdin(());
@@ -76,8 +78,12 @@ pub fn make_executable(file: &File) -> io::Result<()> {
     file.set_permissions(fs::Permissions::from_mode(0o755))
 }
 
-/// Gives `file` the owner and mode of the file that it replaces.
-pub fn inherit_access(file: &File, old: &Metadata) -> io::Result<()> {
+/// Gives `file` the owner, mode and extended attributes of the file at `path`, which it replaces.
+pub fn inherit_access(file: &File, path: &Path, old: &Metadata) -> io::Result<()> {
+    // Some cannot be set by a user, such as a security label, and the system then chooses them.
+    for name in xattr::list(path).into_iter().flatten() {
+        let _ = xattr::get(path, &name).map(|value| file.set_xattr(&name, &value.unwrap_or_default()));
+    }
     let new = file.metadata()?;
     if (new.uid(), new.gid()) != (old.uid(), old.gid()) {
         std::os::unix::fs::fchown(file, Some(old.uid()), Some(old.gid()))?;

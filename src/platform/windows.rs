@@ -87,7 +87,7 @@ pub fn make_executable(_file: &File) -> io::Result<()> {
     Ok(())
 }
 
-pub fn inherit_access(file: &File, old: &Metadata) -> io::Result<()> {
+pub fn inherit_access(file: &File, _path: &Path, old: &Metadata) -> io::Result<()> {
     file.set_permissions(old.permissions())
 }
 

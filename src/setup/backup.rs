@@ -13,6 +13,8 @@ use crate::fs::{has_extension, settings};
 
 /// Per settings file, besides its first.
 const KEEP: usize = 20;
+pub const BEFORE_A_RESTORE: &str = "restore";
+pub const ON_REQUEST: &str = "request";
 const ABOUT: &str = "about";
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -22,10 +24,10 @@ pub struct Backup {
     pub path: PathBuf,
     /// Unix seconds.
     pub taken_at: u64,
-    /// The command that was about to change the file.
+    /// The command that was about to change the file, or [`ON_REQUEST`].
     pub before: String,
     /// What ctx had done to those bytes, so that it can still be undone after a restore.
-    receipt: Option<Receipt>,
+    pub receipt: Option<Receipt>,
 }
 
 pub(super) fn folder(env: &Env) -> PathBuf {
@@ -49,39 +51,55 @@ pub(super) fn is_own(path: &Path) -> bool {
     is_described && (has_extension(path, ABOUT) || has_extension(path, "json"))
 }
 
-/// Oldest first.
-pub fn list(env: &Env) -> Vec<Backup> {
-    let abouts = crate::fs::list(&folder(env)).filter(|path| has_extension(path, ABOUT));
-    let backups = abouts.filter_map(|path| stored::load::<Backup>(&path).ok()?);
-    let mut backups: Vec<_> = backups.filter(|backup| backup.file(env).exists()).collect();
-    backups.sort_by_key(|backup| backup.id);
-    backups
+/// The descriptions of all backups, read once however many files a command changes.
+pub struct Backups<'e> {
+    env: &'e Env,
+    /// Oldest first.
+    pub all: Vec<Backup>,
 }
 
-pub fn take(env: &Env, path: &Path, bytes: &[u8], before: &str, receipt: Option<&Receipt>) -> Result<()> {
-    let all = list(env);
-    let own: Vec<_> = all.iter().filter(|backup| backup.path == path).collect();
-    if own.last().is_some_and(|latest| latest.bytes(env).is_ok_and(|saved| saved == bytes)) {
-        return Ok(());
+impl<'e> Backups<'e> {
+    pub fn load(env: &'e Env) -> Self {
+        let abouts = crate::fs::list(&folder(env)).filter(|path| has_extension(path, ABOUT));
+        let backups = abouts.filter_map(|path| stored::load::<Backup>(&path).ok()?);
+        let mut all: Vec<_> = backups.filter(|backup| backup.file(env).exists()).collect();
+        all.sort_by_key(|backup| backup.id);
+        Self { env, all }
     }
-    let mut backup = Backup {
-        id: all.last().map_or(1, |latest| latest.id + 1),
-        path: path.to_owned(),
-        taken_at: env::clock_ms() / 1000,
-        before: before.to_owned(),
-        receipt: receipt.cloned(),
-    };
-    // A copy whose description is lost is still somebody's settings.
-    while backup.file(env).exists() {
-        backup.id += 1;
+
+    pub fn latest(&self, path: &Path) -> Option<&Backup> {
+        self.all.iter().rfind(|backup| backup.path == path)
     }
-    stored::store(&backup.file(env).with_extension(ABOUT), &backup)?;
-    atomic::write(&backup.file(env), bytes, Access::Keep)?;
-    for old in own.iter().skip(1).rev().skip(KEEP - 1) {
-        atomic::remove(&old.file(env))?;
-        atomic::remove(&old.file(env).with_extension(ABOUT))?;
+
+    /// The caller holds the setup lock. Returns the number of the backup, which is an earlier one if it has these bytes.
+    pub fn take(&mut self, path: &Path, bytes: &[u8], before: &str, receipt: Option<&Receipt>) -> Result<u64> {
+        let env = self.env;
+        if let Some(same) = self.latest(path).filter(|latest| latest.bytes(env).is_ok_and(|saved| saved == bytes)) {
+            return Ok(same.id);
+        }
+        let mut backup = Backup {
+            id: self.all.last().map_or(1, |latest| latest.id + 1),
+            path: path.to_owned(),
+            taken_at: env::clock_ms() / 1000,
+            before: before.to_owned(),
+            receipt: receipt.cloned(),
+        };
+        // A file with no description that ctx can read is still somebody's.
+        let is_foreign = |about: &Path| stored::load::<Backup>(about).is_err();
+        while backup.file(env).exists() || is_foreign(&backup.file(env).with_extension(ABOUT)) {
+            backup.id += 1;
+        }
+        stored::store(&backup.file(env).with_extension(ABOUT), &backup)?;
+        atomic::write(&backup.file(env), bytes, Access::Keep)?;
+        let own: Vec<_> = self.all.iter().filter(|backup| backup.path == path).collect();
+        for old in own.iter().skip(1).rev().skip(KEEP - 1) {
+            atomic::remove(&old.file(env))?;
+            atomic::remove(&old.file(env).with_extension(ABOUT))?;
+        }
+        let id = backup.id;
+        self.all.push(backup);
+        Ok(id)
     }
-    Ok(())
 }
 
 /// Puts the backup's bytes back, after backing up what is there now.
@@ -97,7 +115,7 @@ pub fn restore(env: &Env, backup: &Backup) -> Result<()> {
     settings::retry_while_changing(&backup.path, || {
         let current = settings::read_bytes(&backup.path)?;
         if let Some(current) = &current {
-            take(env, &backup.path, current, "restore", receipt)?;
+            Backups::load(env).take(&backup.path, current, BEFORE_A_RESTORE, receipt)?;
         }
         match &backup.receipt {
             Some(saved) => {

@@ -63,7 +63,7 @@ pub fn is_ctx(program: &Path) -> bool {
 
 /// Asks a ctx for its version.
 pub fn version_of(program: &Path) -> Result<String> {
-    let said = process::run_within(Command::new(program).arg("--version"), "", PATIENCE)?.stdout;
+    let said = process::run_within(Command::new(program).arg("--version"), "", PATIENCE)?.text();
     Ok(said.trim().strip_prefix("ctx ").context("it does not call itself ctx")?.to_owned())
 }
 

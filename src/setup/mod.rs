@@ -6,6 +6,7 @@
 
 pub mod backup;
 pub mod binary;
+pub mod choices;
 pub mod first_run;
 pub mod owned_files;
 pub mod patch;

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 
-use super::backup;
+use super::backup::Backups;
 use super::receipt::Receipt;
 use crate::env::Env;
 use crate::error::hinted;
@@ -44,7 +44,12 @@ impl Patch {
         if let Some(receipt) = &old_receipt {
             patched.original =
                 receipt.original.as_deref().and_then(|text| Document::parse(text).ok()).unwrap_or_default();
-            (patched.chained, patched.claims) = (receipt.chained.clone(), receipt.claims.clone());
+            // A setting that names ctx and was not there before came with a file that another machine synced.
+            patched
+                .claims
+                .retain(|name| shape.claim(name).is_some_and(|claim| claim.place_in(&patched.original).is_none()));
+            patched.claims.extend(receipt.claims.iter().cloned());
+            patched.chained.clone_from(&receipt.chained);
         }
         let original = before
             .as_ref()
@@ -75,7 +80,7 @@ impl Patch {
             .map_err(|error| hinted(format!("{}: {error:#}", failed()), "correct that, then run the command again"))?;
         let has_line = json_hooks::has_line(&patched.document);
         patch.after = Some(patched.document).filter(|after| patch.before.is_some() || !after.text().is_empty());
-        if patch.after.as_ref().is_some_and(|after| after.text().len() as u64 > settings::MAX_BYTES) {
+        if patch.after.as_ref().is_some_and(|after| after.bytes().len() as u64 > settings::MAX_BYTES) {
             return Err(hinted(
                 format!("{}: it would grow past the limit of 16 MiB", failed()),
                 "make the file smaller",
@@ -96,6 +101,8 @@ impl Patch {
             chained: patched.chained,
             claims: patched.claims,
             created_folder: old.map_or_else(|| !site.path.with_file_name("").exists(), |old| old.created_folder),
+            is_adopted: old
+                .map_or_else(|| patch.before.as_ref().is_some_and(json_hooks::mentions_ctx), |old| old.is_adopted),
             folder_id: None,
             stored_at: old.and_then(|old| old.stored_at.clone()),
         });
@@ -106,25 +113,36 @@ impl Patch {
         self.before != self.after
     }
 
-    /// Whether applying it would do anything, if only to tidy up after a killed run.
+    /// Whether applying it would do anything, if only to keep the receipts true or to tidy up after a killed run.
     pub fn is_needed(&self) -> bool {
-        self.changes_the_file()
-            || (self.wanted.is_none() && self.old_receipt.is_some())
-            || HostLock::is_present(&self.site.path)
+        let is_stale = self.wanted.is_none() && self.old_receipt.is_some();
+        self.changes_the_file() || self.adopts() || is_stale || HostLock::is_present(&self.site.path)
     }
 
-    /// Why the file cannot be written, with the change to make by hand.
-    pub fn obstacle(&self) -> Option<anyhow::Error> {
+    /// Whether it puts entries on record that came from another machine, or were typed.
+    fn adopts(&self) -> bool {
+        let claims = |receipt: &Option<Receipt>| receipt.as_ref().map(|receipt| receipt.claims.len());
+        claims(&self.receipt) > claims(&self.old_receipt) && self.before.as_ref().is_some_and(json_hooks::mentions_ctx)
+    }
+
+    /// Why the file cannot be written.
+    pub fn obstacle(&self, env: &Env) -> Option<anyhow::Error> {
+        let failed = format!("could not change {}", self.site.path.display());
+        if let Some(at) = self.before.as_ref().and_then(Document::invalid_at).filter(|_| self.changes_the_file()) {
+            return Some(hinted(
+                format!("{failed}: {at}: a byte that is not UTF-8, which writing the file would lose"),
+                text::CONVERT,
+            ));
+        }
         let reason = settings::obstacle(&self.site.path).filter(|_| self.changes_the_file())?;
-        let hint = format!(
-            "make this change where the file is managed, then run the command again:\n{}",
-            self.diff().join("\n")
-        );
-        Some(hinted(format!("could not change {}: {reason}", self.site.path.display()), hint))
+        let hint =
+            "make this change where the file is managed, then run the command again (--show-secrets shows it whole)";
+        Some(hinted(format!("{failed}: {reason}"), format!("{hint}:\n{}", self.diff(env).join("\n"))))
     }
 
     pub fn describe(&self, env: &Env) -> String {
         let verb = match (&self.before, &self.after) {
+            _ if !self.changes_the_file() && self.adopts() => "Record ctx's entries in",
             _ if !self.changes_the_file() => "Tidy up after an earlier run on",
             (None, _) => "Create",
             (_, None) => "Delete",
@@ -133,15 +151,20 @@ impl Patch {
         format!("{verb} {}", env.show(&self.site.path))
     }
 
-    /// The change as a diff, with control characters made harmless.
-    pub fn diff(&self) -> Vec<String> {
-        let [before, after] =
-            [&self.before, &self.after].map(|side| side.as_ref().map(Document::text).unwrap_or_default());
-        text::diff(&before, &after)
+    pub fn diff(&self, env: &Env) -> Vec<String> {
+        let [before, after] = [&self.before, &self.after].map(|side| side.as_ref().map_or("", Document::body));
+        json_hooks::diff(before, after, env)
+    }
+
+    /// The change in plain words, a line for each part of it.
+    pub fn summary(&self, env: &Env) -> Vec<String> {
+        let [before, after] = [&self.before, &self.after].map(|side| side.clone().unwrap_or_default());
+        let parts = json_hooks::changes(self.shape, &before, &after).into_iter().map(|part| format!("  {part}"));
+        [self.describe(env)].into_iter().chain(parts).collect()
     }
 
     /// The caller holds the setup lock.
-    pub fn apply(&self, env: &Env) -> Result<()> {
+    pub fn apply(&self, backups: &mut Backups<'_>, env: &Env) -> Result<()> {
         let (path, folder) = (&self.site.path, self.site.path.with_file_name(""));
         let created_folder =
             self.receipt.as_ref().or(self.old_receipt.as_ref()).is_some_and(|receipt| receipt.created_folder);
@@ -158,18 +181,20 @@ impl Patch {
                 if !now.changes_the_file() {
                     return Ok(true);
                 }
-                now.obstacle().map_or(Ok(()), Err)?;
-                let [before, after] =
-                    [now.before, now.after].map(|side| side.map(|document| document.text().into_bytes()));
+                now.obstacle(env).map_or(Ok(()), Err)?;
+                let [before, after] = [now.before, now.after].map(|side| side.map(|document| document.bytes()));
                 if let Some(before) = &before {
                     let occasion = if self.wanted.is_some() { "install" } else { "uninstall" };
-                    backup::take(env, path, before, occasion, self.old_receipt.as_ref())?;
+                    backups.take(path, before, occasion, self.old_receipt.as_ref())?;
                 }
                 if let Some(receipt) = now.receipt {
                     Receipt { created_folder, folder_id: platform::folder_id(&folder), ..receipt }.save(env)?;
                 }
                 settings::swap(path, before.as_deref(), after.as_deref())
             })?;
+        }
+        if let Some(receipt) = self.receipt.clone().filter(|_| !self.changes_the_file() && self.adopts()) {
+            Receipt { folder_id: platform::folder_id(&folder), ..receipt }.save(env)?;
         }
         if let Some(receipt) = self.old_receipt.as_ref().filter(|_| self.wanted.is_none()) {
             if created_folder {
@@ -196,7 +221,7 @@ impl Patch {
             .map(str::to_owned)
             .into_iter()
             .collect();
-        if self.old_receipt.is_none() && self.changes_the_file() {
+        if self.old_receipt.as_ref().is_none_or(|receipt| receipt.is_adopted) && self.changes_the_file() {
             let standing = self.shape.claims.iter().filter(|claim| claim.place_in(&after).is_some());
             remarks.extend(
                 standing.map(|claim| format!("With no receipt to say who did it, {} in {shown}.", claim.stays)),
@@ -213,10 +238,11 @@ impl Patch {
             let original = self.shape.unwrap(command).own.filter(|own| own != command);
             let original = original.or_else(|| shell::words(command, Shell::Posix).iter().find_map(inside));
             let original = original.or_else(|| self.old_receipt.as_ref()?.chained.clone());
+            let show = if env.shows_secrets { text::printable } else { shell::redact };
+            let (command, original) = (show(command), original.as_deref().map_or_else(|| "none".to_owned(), show));
+            let more = if env.shows_secrets { "" } else { " (--show-secrets shows both whole)" };
             remarks.push(format!(
-                "The status line in {shown} was changed around ctx's and still calls ctx, so it stays and keeps working: {}\nYour original line was: {}",
-                text::printable(command),
-                original.as_deref().map_or_else(|| "none".to_owned(), text::printable)
+                "The status line in {shown} was changed around ctx's and still calls ctx, so it stays and keeps working: {command}\nYour original line was: {original}{more}"
             ));
         }
         remarks
@@ -246,11 +272,16 @@ fn without_dead_wrapper(mut receipt: Receipt, shape: &Shape, env: &Env) -> Recei
 fn without_ctx(patched: &Patched, receipt: Option<&Receipt>) -> Result<Option<Document>> {
     // The saved bytes are right only while nobody else has changed the file.
     if let Some(receipt) = receipt.filter(|receipt| receipt.written.contains(&digest(patched.document.text()))) {
-        return Ok(receipt.original.as_deref().map(Document::parse).transpose()?);
+        return Ok(receipt
+            .original
+            .as_ref()
+            .map(Document::parse)
+            .transpose()?
+            .map(|original| original.encoded_like(&patched.document)));
     }
     let mut stripped = patched.clone();
     stripped.uninstall()?;
     let was_created = receipt.is_some_and(|receipt| receipt.original.is_none());
-    let is_emptied = stripped.document != patched.document && stripped.document.text().trim() == "{}";
+    let is_emptied = stripped.document != patched.document && stripped.document.body().trim() == "{}";
     Ok((!(was_created && is_emptied)).then_some(stripped.document))
 }

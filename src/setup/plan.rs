@@ -6,7 +6,9 @@ use anyhow::{Context, Result};
 use serde_json::Value;
 
 use super::SetupLock;
+use super::backup::Backups;
 use super::binary::Copy;
+use super::choices::Remembered;
 use super::owned_files::OwnedFiles;
 use super::patch::Patch;
 use super::purge::Purge;
@@ -20,6 +22,7 @@ use crate::platform;
 pub enum Action {
     PlaceBinary(Copy),
     SetConfig(Vec<(&'static str, Option<Value>)>),
+    Remember(Remembered),
     Patch(Box<Patch>),
     Files(Box<OwnedFiles>),
     Marker(Marker),
@@ -38,7 +41,7 @@ impl Action {
             Self::Marker(marker) => marker.path.exists() != marker.is_set,
             Self::AddToPath(change) => change.is_needed(),
             Self::Purge(purge) => purge.is_needed(),
-            Self::PlaceBinary(_) | Self::RemoveFromPath(_) | Self::RemoveBinary(_) => true,
+            Self::PlaceBinary(_) | Self::Remember(_) | Self::RemoveFromPath(_) | Self::RemoveBinary(_) => true,
         }
     }
 
@@ -46,15 +49,10 @@ impl Action {
         match self {
             Self::PlaceBinary(copy) => copy.describe(env),
             Self::SetConfig(changes) => {
-                let shown = |(key, value): &(&str, Option<Value>)| {
-                    format!("{key} = {}", value.as_ref().unwrap_or(&Value::Null))
-                };
-                format!(
-                    "Set {} in {}",
-                    changes.iter().map(shown).collect::<Vec<_>>().join(", "),
-                    env.show(&Layer::user(env).path)
-                )
+                let set = changes.iter().filter_map(|(key, value)| Some(format!("{key} = {}", value.as_ref()?)));
+                format!("Set {} in {}", set.collect::<Vec<_>>().join(", "), env.show(&Layer::user(env).path))
             }
+            Self::Remember(_) => "Remember your choices for other accounts".to_owned(),
             Self::Patch(patch) => patch.describe(env),
             Self::Files(files) => files.describe(env),
             Self::Marker(marker) => marker.effect.to_owned(),
@@ -65,11 +63,12 @@ impl Action {
         }
     }
 
-    fn apply(&self, env: &Env) -> Result<()> {
+    fn apply(&self, backups: &mut Backups<'_>, env: &Env) -> Result<()> {
         match self {
             Self::PlaceBinary(copy) => copy.apply(),
             Self::SetConfig(changes) => config::edit::save(env, &Layer::user(env), changes),
-            Self::Patch(patch) => patch.apply(env),
+            Self::Remember(remembered) => remembered.save(env),
+            Self::Patch(patch) => patch.apply(backups, env),
             Self::Files(files) => files.apply(),
             Self::Marker(Marker { path, text, is_set: true, .. }) => atomic::write(path, text.as_bytes(), Access::Keep),
             Self::Marker(Marker { path, .. }) => atomic::remove(path),
@@ -97,6 +96,8 @@ pub struct Plan {
     settled: Vec<Patch>,
     /// What the user should know, including what is left alone and why.
     pub remarks: Vec<String>,
+    /// Files of the project that are links out of it, each with its real target. Only a person may agree to those.
+    pub escapes: Vec<(PathBuf, PathBuf)>,
     /// Files that could not be planned for.
     pub refusals: Vec<anyhow::Error>,
 }
@@ -109,10 +110,10 @@ pub struct Unfinished<'p> {
 }
 
 impl Plan {
-    pub fn add(&mut self, action: Action) {
+    pub fn add(&mut self, action: Action, env: &Env) {
         let obstacle = match &action {
             Action::PlaceBinary(copy) => copy.obstacle(),
-            Action::Patch(patch) => patch.obstacle(),
+            Action::Patch(patch) => patch.obstacle(env),
             Action::Files(files) => files.obstacle(),
             _ => None,
         };
@@ -145,16 +146,17 @@ impl Plan {
 
     /// Stops at the first failure: each action of an install builds on those before it.
     pub fn apply(&self, env: &Env, _lock: &SetupLock) -> Result<()> {
-        self.actions.iter().try_for_each(|action| action.apply(env))
+        let mut backups = Backups::load(env);
+        self.actions.iter().try_for_each(|action| action.apply(&mut backups, env))
     }
 
     /// Goes on after a failure, with everything that does not depend on it.
     pub fn apply_what_it_can(&self, env: &Env, _lock: &SetupLock) -> Unfinished<'_> {
-        let mut unfinished = Unfinished::default();
+        let (mut backups, mut unfinished) = (Backups::load(env), Unfinished::default());
         for action in &self.actions {
             if action.needs_all_before() && !unfinished.errors.is_empty() {
                 unfinished.actions.push(action);
-            } else if let Err(error) = action.apply(env) {
+            } else if let Err(error) = action.apply(&mut backups, env) {
                 unfinished.errors.push(error);
                 unfinished.actions.push(action);
             }

@@ -3,20 +3,23 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use serde_json::Value;
 
 use super::binary::Placement;
+use super::choices::Remembered;
 use super::owned_files::OwnedFiles;
 use super::patch::Patch;
 use super::plan::{Action, Plan};
 use super::receipt::Receipts;
 use super::search_path::PathChange;
-use crate::config::{CHECKPOINT, Config};
+use crate::config::Config;
 use crate::env::Env;
 use crate::error::hinted;
-use crate::fs::{is_same_file, settings};
+use crate::fs::{is_same_file, resolve, settings};
 use crate::host::wants::{Artifact, Choices, Goal, Request};
-use crate::host::{Host, Scope, Site};
+use crate::host::{Host, Scope, Site, json_hooks};
+use crate::jsonc::Document;
+use crate::shell::StatusLine;
+use crate::{git, shell};
 
 pub struct Planner<'a> {
     pub env: &'a Env,
@@ -37,10 +40,10 @@ pub struct Comparison {
 }
 
 impl Comparison {
-    pub fn add_to(self, plan: &mut Plan) {
+    pub fn add_to(self, plan: &mut Plan, env: &Env) {
         plan.refusals.extend(self.refusals);
         plan.remarks.extend(self.remarks);
-        self.actions.into_iter().for_each(|action| plan.add(action));
+        self.actions.into_iter().for_each(|action| plan.add(action, env));
     }
 }
 
@@ -142,20 +145,48 @@ impl<'a> Planner<'a> {
 
     fn with_the_binary(&self) -> Plan {
         let mut plan = Plan::default();
-        self.placement.copy().into_iter().for_each(|copy| plan.add(Action::PlaceBinary(copy)));
+        self.placement.copy().into_iter().for_each(|copy| plan.add(Action::PlaceBinary(copy), self.env));
         plan
     }
 
     pub fn install(&self, choices: &Choices) -> Result<Plan> {
         let mut plan = self.with_the_binary();
-        plan.add(Action::SetConfig(config_changes(self.config, choices)));
+        plan.add(Action::SetConfig(self.config_changes(choices)), self.env);
+        plan.actions.extend(Remembered::with(choices, self.env).map(Action::Remember));
         for &host in &choices.hosts {
-            self.compare(&self.site(host, choices.scope)?, Goal::Install(choices), None).add_to(&mut plan);
+            let site = self.site(host, choices.scope)?;
+            plan.escapes.extend(self.escape(&site).map(|target| (site.path.clone(), target)));
+            self.compare(&site, Goal::Install(choices), None).add_to(&mut plan, self.env);
         }
+        let warnings: Vec<_> = plan.patches().filter_map(|patch| self.warn_of_a_copy(patch)).collect();
+        plan.remarks.extend(warnings);
         if let Some(change) = self.path_change().filter(|_| choices.add_to_path) {
-            plan.add(Action::AddToPath(change));
+            plan.add(Action::AddToPath(change), self.env);
         }
         plan.whole()
+    }
+
+    /// Where a project's file really is, if a link that may have come with the repository leads out of the project.
+    fn escape(&self, site: &Site) -> Option<PathBuf> {
+        let (target, file) = (resolve(&site.path), site.path.strip_prefix(self.project).ok()?);
+        let is_agreed = self.receipts.of(&site.path).is_some_and(|receipt| receipt.site == *site);
+        let mut links = file.ancestors().filter(|step| *step != Path::new("") && self.project.join(step).is_symlink());
+        let is_the_users = |link| git::is_tracked(self.project, link, self.env).is_ok_and(|is_tracked| !is_tracked);
+        let stays_inside = site.scope == Scope::User || target.starts_with(resolve(self.project));
+        (!stays_inside && !is_agreed && !links.all(is_the_users)).then_some(target)
+    }
+
+    /// A status line that is copied into a project's folder may have a token in it.
+    fn warn_of_a_copy(&self, patch: &Patch) -> Option<String> {
+        let line = |side: &Option<Document>| json_hooks::status_line(side.as_ref()?);
+        let Some(StatusLine::Ours { earlier: Some(copy), .. }) = line(&patch.after) else { return None };
+        let file = patch.site.path.strip_prefix(self.project).ok().filter(|_| patch.site.scope == Scope::Local)?;
+        let may_be_committed =
+            || git::is_within_a_repository(self.project) && !git::is_ignored(self.project, file, self.env);
+        (line(&patch.before).is_none() && shell::redact(&copy) != copy && may_be_committed()).then(|| {
+            let file = file.to_string_lossy().replace('\\', "/");
+            format!("Your status line is copied into {file}, with any token in it, and git does not ignore that file. To ignore it: echo {file} >> .gitignore")
+        })
     }
 
     /// Brings what is installed to this release's form, and adds nothing that the user has removed.
@@ -168,7 +199,7 @@ impl<'a> Planner<'a> {
                 comparison.actions.retain(|action| !matches!(action, Action::Patch(_)));
                 comparison.refusals.clear();
             }
-            comparison.add_to(&mut plan);
+            comparison.add_to(&mut plan, self.env);
         }
         plan
     }
@@ -176,7 +207,7 @@ impl<'a> Planner<'a> {
     /// Nobody is asked before this one, so it never replaces a newer ctx.
     pub fn first_run(&self, site: &Site) -> Result<Plan> {
         let mut plan = Some(self.with_the_binary()).filter(|plan| !plan.is_downgrade()).unwrap_or_default();
-        self.compare(site, Goal::FirstRun, None).add_to(&mut plan);
+        self.compare(site, Goal::FirstRun, None).add_to(&mut plan, self.env);
         plan.whole()
     }
 
@@ -189,7 +220,7 @@ impl<'a> Planner<'a> {
             accounts.iter().filter_map(|site| Site::of_default_account(site.host, self.env)).collect();
         let mut seen = std::collections::HashSet::new();
         let all = accounts.into_iter().chain(self.receipts.sites().cloned()).chain(defaults).chain(projects);
-        let mut sites: Vec<_> = all.filter(|site| seen.insert(crate::fs::resolve(&site.path))).collect();
+        let mut sites: Vec<_> = all.filter(|site| seen.insert(resolve(&site.path))).collect();
         sites.sort_by_key(|site| (crate::host::ALL.iter().position(|host| *host == site.host), site.scope));
         sites
     }
@@ -199,21 +230,4 @@ impl<'a> Planner<'a> {
         let folder = self.placement.path.parent().filter(|_| !self.placement.is_on_path(self.env))?;
         Some(PathChange::new(folder, self.env))
     }
-}
-
-fn config_changes(config: &Config, choices: &Choices) -> Vec<(&'static str, Option<Value>)> {
-    let switches = [
-        ("bar.replace", choices.bar, config.bar.replace),
-        ("bar.model_weekly", choices.model_weekly, config.bar.model_weekly),
-        ("concise", choices.concise, config.concise),
-        ("clear_transcript", choices.clear_transcript, config.clear_transcript),
-    ];
-    let changed = switches.into_iter().filter(|(_, chosen, now)| *chosen == Some(!now));
-    let mut changes: Vec<_> = changed.map(|(key, _, now)| (key, Some((!now).into()))).collect();
-    if choices.checkpoint == Some(!config.has_preset(CHECKPOINT)) {
-        let others = config.presets.iter().map(String::as_str).filter(|preset| *preset != CHECKPOINT);
-        changes
-            .push(("presets", Some(others.chain(choices.checkpoint.filter(|on| *on).map(|_| CHECKPOINT)).collect())));
-    }
-    changes
 }

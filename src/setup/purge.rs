@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use super::choices::Remembered;
 use super::plan::{Action, Plan};
 use super::search_path::{self, PathChange};
 use super::{SetupLock, backup, binary, first_run, receipt};
@@ -32,12 +33,13 @@ struct Place {
 
 fn places(env: &Env) -> Vec<Place> {
     let config = Layer::user(env);
-    let places: [(PathBuf, Proof<'_>); 9] = [
+    let places: [(PathBuf, Proof<'_>); 10] = [
         (config.path.clone(), &|path| path == config.path && config.is_own()),
         (receipt::folder(env), &receipt::is_own),
         (backup::folder(env), &backup::is_own),
         (first_run_markers(env), &first_run::is_marker),
         (search_path::receipt(env), &|_| PathChange::recorded(env).is_some()),
+        (Remembered::path(env), &|_| Remembered::load(env).is_some()),
         (binary::previous(env), &binary::is_ctx),
         (store::folder(env), &store::is_own),
         (cache::folder(env), &store::is_own),
@@ -69,7 +71,7 @@ pub fn add_to(plan: &mut Plan, env: &Env) {
     places.retain(|place| !place.own.is_empty() || place.others.is_empty());
 
     plan.actions.extend(PathChange::recorded(env).map(Action::RemoveFromPath));
-    plan.add(Action::Purge(Purge(places)));
+    plan.add(Action::Purge(Purge(places)), env);
     plan.actions.extend(binary::placed(env).into_iter().map(Action::RemoveBinary));
 }
 

@@ -37,6 +37,9 @@ pub struct Receipt {
     pub chained: Option<String>,
     pub claims: BTreeSet<String>,
     pub created_folder: bool,
+    /// The entries were there first, so what ctx's settings replaced is not known.
+    #[serde(default)]
+    pub is_adopted: bool,
     /// Identifies the file's folder after it has been renamed.
     #[serde(default)]
     pub folder_id: Option<String>,

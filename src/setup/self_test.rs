@@ -19,7 +19,7 @@ pub fn check(patch: &Patch, env: &Env) -> Result<()> {
             command.env_remove(name);
         }
         let finished = process::run_within(command.env("CTX_HOME", scratch.path()), &input.to_string(), PATIENCE);
-        finished.map(|finished| finished.stdout).context("could not run the shell")
+        finished.map(|finished| finished.text()).context("could not run the shell")
     };
     let event = json!({"session_id": "self-test", "cwd": scratch.path(), "hook_event_name": shape.events[0]});
     ensure!(

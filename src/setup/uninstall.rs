@@ -52,7 +52,7 @@ impl Planner<'_> {
             }
             let refused = plan.refusals.len();
             let entries_stay = self.settle_what_stays(&mut comparison, &kept);
-            comparison.add_to(&mut plan);
+            comparison.add_to(&mut plan, self.env);
             if entries_stay || plan.refusals.len() > refused {
                 needs_ctx.insert(site.path);
             }

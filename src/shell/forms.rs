@@ -19,16 +19,38 @@ pub enum Form<'a> {
     Chained(&'a str),
 }
 
+/// Runs the earlier line with the ancestors that it had before, because some lines find the host's terminal through
+/// their parent. Given a command to run, bash becomes that command and dash stays its parent. So in bash this is
+/// `exec bash -c`, and elsewhere `eval`.
+macro_rules! run_earlier {
+    () => {
+        r#"${BASH:+exec} "${BASH:-eval}" ${BASH:+-c} @argument@"#
+    };
+}
+
 impl Form<'_> {
-    /// Released templates never change: installed entries are recognised by them.
+    /// What earlier releases wrote. Installed entries are recognised by these, so they never change.
+    fn former_template(self, shell: Shell) -> Option<&'static str> {
+        match (shell, self) {
+            (Shell::Posix, Self::BarInsteadOf(_)) => Some("@program@ statusline 2>/dev/null || eval @argument@"),
+            (Shell::Posix, Self::Chained(_)) => Some(concat!(
+                r#"ctx_in=$(cat); (printf '%s\n' "$ctx_in" | @program@ statusline --tee) >/dev/null 2>&1 & "#,
+                r#"printf '%s\n' "$ctx_in" | eval @argument@"#
+            )),
+            _ => None,
+        }
+    }
+
     fn template(self, shell: Shell) -> &'static str {
         match (shell, self) {
             (Shell::Posix, Self::Hook { .. }) => "@program@ hook @argument@ 2>/dev/null || true",
             (Shell::Posix, Self::Bar) => "@program@ statusline 2>/dev/null || true",
-            (Shell::Posix, Self::BarInsteadOf(_)) => "@program@ statusline 2>/dev/null || eval @argument@",
+            (Shell::Posix, Self::BarInsteadOf(_)) => concat!("@program@ statusline 2>/dev/null || ", run_earlier!()),
+            // A here-document, because a pipe would put a subshell above the earlier line.
             (Shell::Posix, Self::Chained(_)) => concat!(
-                r#"ctx_in=$(cat); (printf '%s\n' "$ctx_in" | @program@ statusline --tee) >/dev/null 2>&1 & "#,
-                r#"printf '%s\n' "$ctx_in" | eval @argument@"#
+                r#"ctx_in=$(cat); (printf '%s\n' "$ctx_in" | @program@ statusline --tee &) >/dev/null 2>&1; "#,
+                "exec <<EOF\n$ctx_in\nEOF\n",
+                run_earlier!()
             ),
             (Shell::PowerShell, Self::Hook { .. }) => "try { & @program@ hook @argument@ 2>$null } catch {}; exit 0",
             (Shell::PowerShell, Self::Bar) => "try { & @program@ statusline 2>$null } catch {}; exit 0",
@@ -67,11 +89,15 @@ impl Form<'_> {
         pieces.join(&argument)
     }
 
-    /// The program and argument of `command`, if it has this form.
+    /// The program and argument of `command`, if it has this form in any release's words.
     fn read(self, command: &str) -> Option<(String, String)> {
-        [Shell::Posix, Shell::PowerShell].into_iter().find_map(|shell| {
-            let (found, wanted) = (words(command, shell), words(self.template(shell), shell));
-            let (mut program, mut argument) = (String::new(), String::new());
+        [Shell::Posix, Shell::PowerShell].into_iter().find_map(|shell| self.read_as(command, shell))
+    }
+
+    fn read_as(self, command: &str, shell: Shell) -> Option<(String, String)> {
+        let found = words(command, shell);
+        [Some(self.template(shell)), self.former_template(shell)].into_iter().flatten().find_map(|template| {
+            let (wanted, mut program, mut argument) = (words(template, shell), String::new(), String::new());
             for (found, wanted) in found.iter().zip(&wanted) {
                 match wanted.text.as_str() {
                     PROGRAM if is_ctx(found) => program.clone_from(&found.text),
@@ -83,6 +109,14 @@ impl Form<'_> {
             (found.len() == wanted.len()).then_some((program, argument))
         })
     }
+}
+
+/// The shell that ctx wrote `command` for, if it is one of ctx's forms.
+pub fn written_for(command: &str) -> Option<Shell> {
+    let forms = [Form::Hook { host: "" }, Form::Bar, Form::BarInsteadOf(""), Form::Chained("")];
+    [Shell::Posix, Shell::PowerShell]
+        .into_iter()
+        .find(|shell| forms.iter().any(|form| form.read_as(command, *shell).is_some()))
 }
 
 fn is_ctx(word: &Word) -> bool {
@@ -219,6 +253,14 @@ mod tests {
             }
             assert_eq!(earlier(&Form::Bar.write(shell, "ctx")), None);
             assert!(is_ctx_hook(&Form::Hook { host: "claude" }.write(shell, "\"$HOME/ctx.exe\"")).is_some());
+        }
+    }
+
+    #[test]
+    fn the_forms_of_the_first_release_are_still_known() {
+        let chained = r#"ctx_in=$(cat); (printf '%s\n' "$ctx_in" | "$HOME/.local/bin/ctx" statusline --tee) >/dev/null 2>&1 & printf '%s\n' "$ctx_in" | eval 'my-line'"#;
+        for command in [chained, r#""$HOME/.local/bin/ctx" statusline 2>/dev/null || eval 'my-line'"#] {
+            assert_eq!((earlier(command).as_deref(), written_for(command)), (Some("my-line"), Some(Shell::Posix)));
         }
     }
 

@@ -1,6 +1,7 @@
 //! The command strings that hosts run: writing ctx's own, and reading anyone's.
 
 mod forms;
+mod redact;
 mod words;
 
 use std::path::{Path, PathBuf};
@@ -8,8 +9,9 @@ use std::process::Command;
 
 use crate::env::Env;
 
-pub use forms::{Form, StatusLine, Verb, calls_ctx, is_ctx_hook};
-pub use words::{Word, files_run, redact, words};
+pub use forms::{Form, StatusLine, Verb, calls_ctx, is_ctx_hook, written_for};
+pub use redact::redact;
+pub use words::{Word, files_run, words};
 
 /// The shell in which a host runs a command.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -19,6 +21,14 @@ pub enum Shell {
 }
 
 impl Shell {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Posix if cfg!(windows) => "Git Bash",
+            Self::Posix => "sh",
+            Self::PowerShell => "PowerShell",
+        }
+    }
+
     /// `text` as one literal word.
     pub fn quote(self, text: &str) -> String {
         match self {

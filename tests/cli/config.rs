@@ -22,7 +22,7 @@ fn a_wrong_key_or_value_is_refused_with_the_nearest_right_one() {
         ("set cadence off", "`notices.cadence`"),
         ("get provider.cost.enable", "`providers.cost.enabled`"),
         ("unset efort", "`effort`"),
-        ("set effort planmode", "\"planMode\""),
+        ("set effort plan", "\"planMode\""),
         ("set presets checkpoints", "\"checkpoint\""),
         ("set new_context maybe", "true or false"),
         ("set providers.context.limit -5", "150000"),

@@ -81,7 +81,7 @@ fn each_fault_is_found_and_has_a_fix() {
 
 #[test]
 fn another_tools_wrapper_is_shown_and_comes_off_only_when_asked() {
-    let wrapper = r#"INPUT=$(cat); (echo "$INPUT" | ~/.claude/context-awareness/statusline-wrapper.sh || true); echo "$INPUT" | "#;
+    let wrapper = r#"INPUT=$(cat); printf '%s' "$INPUT" | (test -x "$HOME/.claude/context-awareness/statusline-wrapper.sh" && "$HOME/.claude/context-awareness/statusline-wrapper.sh" >/dev/null 2>&1 || true); printf '%s' "$INPUT" | "#;
     let home = with_line(&format!("{wrapper}~/.claude/cc-context-awareness/bridge.sh | ~/bin/mine.sh --token s3cret"));
     let original = home.read(SETTINGS);
     home.write_program(".claude/context-awareness/statusline-wrapper.sh", "");
@@ -92,7 +92,7 @@ fn another_tools_wrapper_is_shown_and_comes_off_only_when_asked() {
     home.install("").says("--migrate");
     assert!(home.status_line().contains("bridge.sh"));
     home.install("--migrate");
-    assert!(home.status_line().ends_with("eval '~/bin/mine.sh --token s3cret'"));
+    assert!(home.status_line().ends_with("-c} '~/bin/mine.sh --token s3cret'"));
     home.uninstall();
     assert_eq!(home.read(SETTINGS), original);
 }

@@ -184,7 +184,7 @@ fn another_ctxs_entries_and_a_script_that_calls_ours_are_left_alone() {
     let home = Home::with_settings(&theirs);
     home.write_program(".local/bin/ctx", "exec /opt/ctx-aware/ctx");
     home.install("");
-    assert!(home.status_line().ends_with("eval 'ctx statusline --theme dark'"));
+    assert!(home.status_line().ends_with("-c} 'ctx statusline --theme dark'"));
     assert_eq!(home.json(SETTINGS)["hooks"]["Stop"].as_array().unwrap().len(), 2);
     home.ctx("uninstall --yes --purge").ok();
     assert!(home.read(SETTINGS) == theirs && home.read(".local/bin/ctx").contains("exec"));

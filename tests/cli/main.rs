@@ -15,6 +15,8 @@ mod stress;
 
 // These need a POSIX shell, links, modes or a pseudo-terminal.
 #[cfg(unix)]
+mod accounts;
+#[cfg(unix)]
 mod backups;
 #[cfg(unix)]
 mod bar;
@@ -31,10 +33,16 @@ mod ownership;
 #[cfg(unix)]
 mod plugin;
 #[cfg(unix)]
+mod real_files;
+#[cfg(unix)]
 mod screens;
+#[cfg(unix)]
+mod secrets;
 #[cfg(unix)]
 mod settings_cases;
 #[cfg(unix)]
 mod settings_places;
+#[cfg(unix)]
+mod status_lines;
 #[cfg(unix)]
 mod wizard;

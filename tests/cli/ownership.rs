@@ -5,22 +5,10 @@ use std::os::unix::fs::symlink;
 
 use serde_json::json;
 
-use crate::support::{CONFIG, CTX, Conversation, Home, Output, SETTINGS, fixture, run};
+use crate::support::{CONFIG, CTX, Conversation, Home, SETTINGS, fixture, run};
 
 const LOCAL: &str = "project/.claude/settings.local.json";
 const OWN_LINE: &str = r#"{"statusLine": {"type": "command", "command": "echo mine"}}"#;
-
-fn in_account(home: &Home, account: &str, folder: &str, arguments: &str) -> Output {
-    let mut command = home.command(CTX);
-    run(
-        command.args(arguments.split(' ')).env("CLAUDE_CONFIG_DIR", home.path(account)).current_dir(home.path(folder)),
-        "",
-    )
-}
-
-fn in_folder(home: &Home, folder: &str, arguments: &str) -> Output {
-    run(home.command(CTX).args(arguments.split(' ')).current_dir(home.path(folder)), "")
-}
 
 #[test]
 fn in_a_shared_folder_only_ctxs_own_files_are_purged_or_swept() {
@@ -98,12 +86,12 @@ fn in_the_home_folder_one_accounts_settings_are_not_the_others_project() {
         if !has_receipt {
             fs::remove_dir_all(home.path("ctx/receipts")).unwrap();
         }
-        in_account(&home, ".claude-work", "", "install --yes --host claude").ok();
+        home.in_account(".claude-work", "", "install --yes --host claude").ok();
         let first = home.files(".claude");
-        in_account(&home, ".claude-work", "", "install --yes --host claude --scope project")
+        home.in_account(".claude-work", "", "install --yes --host claude --scope project")
             .fails()
             .says("user settings");
-        in_account(&home, ".claude-work", "", "uninstall --yes --purge").ok().says("Nothing is purged");
+        home.in_account(".claude-work", "", "uninstall --yes --purge").ok().says("Nothing is purged");
         assert_eq!((home.files(".claude"), home.path(".claude-work").exists()), (first, false));
         let hook = home.json(SETTINGS)["hooks"]["SessionStart"][0]["hooks"][0]["command"].clone();
         home.shell("sh", hook.as_str().unwrap(), &fixture("claude/session-start-startup.json")).says("context budget");
@@ -118,11 +106,11 @@ fn a_plugin_folder_that_two_accounts_share_stays_while_one_wants_it() {
             .with_file(".claude/skills/mine/SKILL.md", "");
         symlink("../.claude/skills", home.path("work/skills")).unwrap();
         for account in [".claude", "work"] {
-            in_account(&home, account, "project", "install --yes --host claude").ok();
+            home.in_account(account, "project", "install --yes --host claude").ok();
         }
-        in_account(&home, first, "project", "uninstall --yes").ok().says("uses it too");
+        home.in_account(first, "project", "uninstall --yes").ok().says("uses it too");
         assert!(home.path("work/skills/ctx/hooks/register.ts").exists());
-        in_account(&home, second, "project", "uninstall --yes --purge").ok();
+        home.in_account(second, "project", "uninstall --yes --purge").ok();
         assert_eq!((home.files(".claude/skills").len(), home.path("ctx").exists()), (1, false));
     }
 }
@@ -130,8 +118,8 @@ fn a_plugin_folder_that_two_accounts_share_stays_while_one_wants_it() {
 #[test]
 fn an_account_or_project_that_was_deleted_holds_up_no_purge() {
     let home = Home::new().with_file("other/a", "");
-    in_account(&home, "work", "project", "install --yes --host claude").ok();
-    in_folder(&home, "other", "install --yes --host claude --scope local").ok();
+    home.in_account("work", "project", "install --yes --host claude").ok();
+    home.in_folder("other", "install --yes --host claude --scope local").ok();
     ["work", "other"].iter().for_each(|folder| fs::remove_dir_all(home.path(folder)).unwrap());
     home.ctx("uninstall --yes --purge").ok();
     assert!(home.files("").is_empty() && !home.path("work").exists() && !home.path("other").exists());
@@ -149,9 +137,9 @@ fn a_project_that_was_renamed_or_moved_gets_its_original_bytes() {
         home.write(LOCAL, edit(&home.read(LOCAL)));
         fs::rename(home.path("project"), home.path(place)).unwrap();
         if place.contains('/') {
-            in_folder(&home, "", "uninstall --yes").ok().says("If you moved that project");
+            home.in_folder("", "uninstall --yes").ok().says("If you moved that project");
         }
-        in_folder(&home, from, "uninstall --yes").ok();
+        home.in_folder(from, "uninstall --yes").ok();
         assert_eq!(home.read(&format!("{place}/.claude/settings.local.json")), edit(ORIGINAL));
         assert!(home.files("ctx/receipts").is_empty());
     }
@@ -164,7 +152,7 @@ fn another_clones_committed_entries_are_not_taken_for_a_renamed_projects() {
     let committed = home.read("project/.claude/settings.json");
     fs::remove_dir_all(home.path("project")).unwrap();
     home.write("clone/.claude/settings.json", &committed);
-    in_folder(&home, "", "uninstall --yes --purge").ok();
+    home.in_folder("", "uninstall --yes --purge").ok();
     assert_eq!(home.read("clone/.claude/settings.json"), committed);
 }
 

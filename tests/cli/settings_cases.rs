@@ -18,7 +18,7 @@ fn our_group() -> Value {
 fn earlier_line(home: &Home) -> Option<String> {
     let line = home.status_line();
     assert!(line.contains(r#""$HOME/.local/bin/ctx" statusline"#), "not ctx's line: {line}");
-    let (_, quoted) = line.split_once(" eval ")?;
+    let (_, quoted) = line.split_once("${BASH:+-c} ")?;
     Some(home.shell("sh", &format!("printf %s {quoted}"), "").ok().stdout)
 }
 

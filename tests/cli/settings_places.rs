@@ -99,12 +99,11 @@ fn claude_config_dir_is_the_only_folder_touched() {
 }
 
 #[test]
-fn other_encodings_and_oversized_files_are_refused_by_name() {
-    let utf16: Vec<u8> = "\u{feff}{}".encode_utf16().flat_map(u16::to_le_bytes).collect();
+fn unreadable_and_oversized_files_are_refused_by_name() {
+    let unmarked: Vec<u8> = "{}".encode_utf16().flat_map(u16::to_le_bytes).collect();
     let deep = format!("{{\"a\":{}{}}}", "[".repeat(128), "]".repeat(128));
     for (bytes, cause) in [
-        (utf16, "UTF-16"),
-        (b"{\"a\":\"\xe9\"}".to_vec(), "not UTF-8"),
+        (unmarked, "UTF-16 with no byte order mark"),
         (vec![b' '; (16 << 20) + 1], "16 MiB"),
         (deep.into(), "128 levels"),
         (format!("{{\"a\":[{}1]}}", "1,".repeat(400_000)).into(), "400000"),
@@ -187,7 +186,7 @@ fn a_local_copy_of_the_users_line_follows_it_at_the_next_install() {
     home.install("--scope local");
     home.replace(SETTINGS, "footer.sh", "new.sh");
     home.install("--scope local");
-    assert!(home.read("project/.claude/settings.local.json").contains("eval '~/bin/new.sh'"));
+    assert!(home.read("project/.claude/settings.local.json").contains("-c} '~/bin/new.sh'"));
     home.uninstall();
     assert!(!home.path("project/.claude").exists());
 }

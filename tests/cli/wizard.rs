@@ -5,74 +5,113 @@ use crate::support::{CONFIG, Home, SETTINGS};
 
 const ENTER: &str = "\r";
 const LINE: &str = r#"{"statusLine": {"type": "command", "command": "npx -y ccstatusline@latest"}}"#;
-const QUESTIONS: [&str; 5] =
-    ["Your status line", "Turn that reminder off?", "Options", "Do that?", "Apply these changes?"];
+const QUESTION: &str = "> Apply";
+
+/// Goes to "Customise", ticks or unticks the item at `place`, and leaves again.
+fn toggle(terminal: &mut Terminal, place: usize) -> &mut Terminal {
+    terminal.answer(QUESTION, "j").answer("> Customise", ENTER);
+    (0..place).fold(terminal, |terminal, _| terminal.answer("> [", "j")).answer("> [", " ").answer("> [", ENTER)
+}
 
 #[test]
-fn enter_all_the_way_gives_a_good_setup() {
+fn one_enter_gives_a_good_setup() {
     let home = Home::with_settings(LINE);
-    let mut terminal = Terminal::start(&home, "install --host claude");
-    let (code, screen) =
-        QUESTIONS.iter().fold(&mut terminal, |terminal, question| terminal.answer(question, ENTER)).finish();
+    let (code, screen) = Terminal::start(&home, "install --host claude").answer(QUESTION, ENTER).finish();
     assert_eq!(code, Some(0));
-    assert!(
-        screen.contains("Found a status line: ccstatusline")
-            && screen.contains("\x1b[32m+")
-            && screen.contains("Installed and checked")
-    );
-    assert!(home.status_line().ends_with("eval 'npx -y ccstatusline@latest'"));
+    let summary = console::strip_ansi_codes(screen.split("Apply these").next().unwrap()).replace('\r', "");
+    insta::assert_snapshot!(summary);
+    assert!(screen.contains("Installed and checked"));
+    assert!(home.status_line().ends_with("-c} 'npx -y ccstatusline@latest'"));
     assert_eq!(home.json(SETTINGS)["env"]["CLAUDE_CODE_TOTAL_TOKENS_REMINDER"], "off");
     assert!(home.read(".profile").contains(".local/bin") && !home.path(CONFIG).exists());
 
+    let (code, screen) = Terminal::start(&home, "install --host claude").answer("> Done", ENTER).finish();
+    assert!(code == Some(0) && screen.contains("already installed"));
     assert_eq!(Terminal::start(&home, "uninstall").answer("Apply these changes?", ENTER).finish().0, Some(0));
     assert_eq!(home.read(SETTINGS), LINE);
 }
 
 #[test]
-fn escape_or_ctrl_c_at_any_question_changes_nothing_and_restores_the_cursor() {
-    for key in ["\x1b", "\x03"] {
-        for (number, question) in QUESTIONS.iter().enumerate() {
-            let home = Home::with_settings(LINE);
-            let files = home.files("");
-            let mut terminal = Terminal::start(&home, "install --host claude");
-            let (code, screen) = QUESTIONS[..number]
-                .iter()
-                .fold(&mut terminal, |terminal, question| terminal.answer(question, ENTER))
-                .answer(question, key)
-                .finish();
-            assert_eq!((code, home.files("")), (Some(1), files));
-            assert!(screen.contains("nothing was changed") && screen.rfind("\x1b[?25h") > screen.rfind("\x1b[?25l"));
+fn the_question_and_all_that_will_change_fit_on_24_rows() {
+    let crowded = r#"{"statusLine": {"type": "command", "command": "~/.claude/cc-context-awareness/bridge.sh | ~/gone.sh"},
+        "enabledPlugins": {"context-awareness@really-claude-code": true}, "a": 1, "a": 2}"#;
+    for settings in ["{}", LINE, crowded] {
+        let home =
+            Home::with_settings(settings).with_file(".codex/config.toml", "").with_file(".gemini/settings.json", "{}");
+        let mut terminal = Terminal::start(&home, "install");
+        assert!(terminal.rows_at("Cancel") <= 24);
+        let (_, screen) = terminal.answer(QUESTION, "\x1b").finish();
+        for change in ["ctx will:", "status", "~/.codex/hooks.json", "~/.gemini/settings.json", "PATH"] {
+            assert!(screen.contains(change), "{change}: {screen}");
         }
     }
 }
 
 #[test]
-fn a_flag_answers_its_question_and_no_color_is_respected() {
-    let home = Home::with_settings(LINE).with_variable("NO_COLOR", "1");
-    let flags = "--bar=false --no-token-reminder=false --checkpoint=false --concise=false --clear-transcript=false --model-weekly=false --add-to-path=false";
-    let (code, screen) =
-        Terminal::start(&home, &format!("install --host claude {flags}")).answer("Apply these changes?", "y").finish();
-    assert_eq!(code, Some(0));
-    let is_colour =
-        |sequence: &str| sequence.trim_start_matches(|c: char| c.is_ascii_digit() || c == ';').starts_with('m');
-    assert!(!screen.split("\x1b[").skip(1).any(is_colour), "{screen:?}");
-    assert!(!home.read(SETTINGS).contains("REMINDER"));
+fn cancel_escape_or_ctrl_c_anywhere_changes_nothing_and_restores_the_cursor() {
+    let customise = [(QUESTION, "j"), ("> Customise", ENTER)];
+    for (way, last) in [
+        (&[][..], (QUESTION, "\x1b")),
+        (&[], (QUESTION, "\x03")),
+        (&[(QUESTION, "k")], ("> Cancel", ENTER)),
+        (&customise, ("> [", "\x1b")),
+        (&customise, ("> [", "\x03")),
+    ] {
+        let home = Home::with_settings(LINE);
+        let files = home.files("");
+        let mut terminal = Terminal::start(&home, "install --host claude");
+        let (code, screen) = way
+            .iter()
+            .chain([&last])
+            .fold(&mut terminal, |terminal, (shown, key)| terminal.answer(shown, key))
+            .finish();
+        assert_eq!((code, home.files("")), (Some(1), files));
+        assert!(screen.contains("nothing was changed") && screen.rfind("\x1b[?25h") > screen.rfind("\x1b[?25l"));
+    }
 }
 
 #[test]
-fn hosts_migration_and_options_are_offered() {
+fn the_diff_is_shown_on_request_and_the_question_comes_again() {
+    let home = Home::with_settings(LINE);
+    let mut terminal = Terminal::start(&home, "install --host claude");
+    let (code, screen) = terminal
+        .answer(QUESTION, "j")
+        .answer("> Customise", "j")
+        .answer("> Show the diff", ENTER)
+        .answer(QUESTION, ENTER)
+        .finish();
+    assert!(code == Some(0) && screen.contains("\x1b[32m+"));
+}
+
+#[test]
+fn a_flag_answers_its_option_and_no_color_is_respected() {
+    let home = Home::with_settings(LINE).with_variable("NO_COLOR", "1");
+    let flags = "--bar=false --no-token-reminder=false --checkpoint=false --concise=false --clear-transcript=false --model-weekly=false --add-to-path=false";
+    let mut terminal = Terminal::start(&home, &format!("install --host claude {flags}"));
+    let (code, screen) = terminal.answer(QUESTION, "j").answer("> Customise", ENTER).answer(QUESTION, ENTER).finish();
+    assert!(code == Some(0) && screen.contains("answered everything"));
+    let is_colour =
+        |sequence: &str| sequence.trim_start_matches(|c: char| c.is_ascii_digit() || c == ';').starts_with('m');
+    assert!(!screen.split("\x1b[").skip(1).any(is_colour), "{screen:?}");
+    assert!(!home.read(SETTINGS).contains("REMINDER") && !home.path(".profile").exists());
+}
+
+#[test]
+fn hosts_and_options_are_under_customise() {
     let wrapped =
         r#"{"statusLine": {"type": "command", "command": "~/.claude/cc-context-awareness/bridge.sh | echo mine"}}"#;
     let home = Home::with_settings(wrapped).with_file(".codex/config.toml", "");
-    let mut terminal = Terminal::start(&home, "install --no-token-reminder --add-to-path=false");
-    terminal
-        .answer("Codex CLI\r\n", ENTER)
-        .answer("Your status line", ENTER)
-        .answer("wrapper of cc-context-awareness", ENTER);
-    terminal.answer("Options", "j").answer("> [ ] Concise", " ").answer("[x] Concise", ENTER);
-    assert_eq!(terminal.answer("Apply these changes?", ENTER).finish().0, Some(0));
-    assert!(home.status_line().ends_with("eval 'echo mine'") && home.path(".codex/hooks.json").exists());
-    assert_eq!(home.read(CONFIG), "concise = true\n");
+    let mut terminal = Terminal::start(&home, "install");
+    // Codex, the token reminder and the concise style.
+    let (code, screen) = [1, 6, 7].into_iter().fold(&mut terminal, toggle).answer(QUESTION, ENTER).finish();
+    assert!(code == Some(0) && !screen.contains('…'), "{screen}");
+    assert!(home.status_line().ends_with("-c} 'echo mine'") && !home.path(".codex/hooks.json").exists());
+    assert_eq!((home.read(CONFIG), home.read(SETTINGS).contains("REMINDER")), ("concise = true\n".into(), false));
+
+    let work = home.path("work");
+    let home = home.with_variable("CLAUDE_CONFIG_DIR", work.to_str().unwrap());
+    assert_eq!(Terminal::start(&home, "install --host claude").answer(QUESTION, ENTER).finish().0, Some(0));
+    assert!(!home.read("work/settings.json").contains("REMINDER"), "a no holds for the next account too");
 }
 
 #[test]
@@ -82,6 +121,7 @@ fn config_with_no_verb_is_a_menu() {
     terminal
         .answer("> guidelines", "j")
         .answer("> presets", "j")
+        .answer("> checkpoint", "j")
         .answer("> effort", ENTER)
         .answer("> off", "j")
         .answer("> adaptive", ENTER);

@@ -8,7 +8,7 @@ use crate::env::Env;
 use crate::host::claude::SHAPE;
 use crate::host::json_hooks::{self, Entries, Handler, Line, Patched};
 use crate::host::{self, Facts};
-use crate::jsonc::{Document, decode};
+use crate::jsonc::Document;
 use crate::report::Report;
 use crate::shell::{self, Form, Shell, StatusLine};
 
@@ -38,8 +38,8 @@ fn any_settings_that_parse_can_be_edited_and_reverted() {
         .chain([String::new(), "// c".into()])
         .collect();
     fuzz(&samples, |bytes| {
-        let Ok(original) = decode(bytes).and_then(Document::parse) else { return };
-        assert_eq!(original.text().as_bytes(), bytes);
+        let Ok(original) = Document::parse(bytes) else { return };
+        assert_eq!(original.bytes() == bytes, original.invalid_at().is_none());
         if !json_hooks::wrong_shapes(&original, &SHAPE).is_empty() || json_hooks::has_line(&original) {
             return;
         }
@@ -64,7 +64,7 @@ fn any_command_can_be_examined_chained_and_recovered() {
     let samples = [
         Form::Chained("my-line 'x' | cat").write(Shell::Posix, "\"$HOME/ctx\""),
         Form::BarInsteadOf("my-line").write(Shell::PowerShell, "ctx.exe"),
-        r#"INPUT=$(cat); (echo "$INPUT" | context-awareness/statusline-wrapper.sh || true); echo "$INPUT" | brgr __context -- a"#.into(),
+        r#"INPUT=$(cat); printf '%s' "$INPUT" | (test -x "context-awareness/statusline-wrapper.sh" && "context-awareness/statusline-wrapper.sh" >/dev/null 2>&1 || true); printf '%s' "$INPUT" | brgr __context -- a"#.into(),
         "& C:\\x\\ctx.exe hook claude 2>$null".into(),
     ];
     fuzz(&samples, |bytes| {

@@ -3,12 +3,13 @@
 use std::path::{Path, PathBuf};
 
 /// Each module may use only those before it.
-const ORDER: [&str; 19] = [
+const ORDER: [&str; 20] = [
     "text",
     "error",
     "platform",
     "env",
     "process",
+    "git",
     "jsonc",
     "fs",
     "shell",

@@ -57,8 +57,8 @@ impl Host for OneFile {
 
     fn read_line(&self, _line: &[u8], _is_subagent: bool, _facts: &mut Facts, _entries: &mut Vec<Entry>) {}
 
-    fn limit(&self, _situation: &Situation<'_>) -> LimitVerdict {
-        LimitVerdict::default()
+    fn limit(&self, _situation: &Situation<'_>) -> Result<LimitVerdict> {
+        Ok(LimitVerdict::default())
     }
 }
 

@@ -9,6 +9,7 @@ use crate::budget::ledger::Batch;
 use crate::env::Env;
 use crate::host::transcript::{Cursor, Transcript};
 use crate::host::{self, Event, Facts, Host, HostFigures, Kind, News, Situation, Start, Tick};
+use crate::state::log;
 
 /// A tick that no hook saw for this long may be from another run of the conversation.
 const TICK_LIFE_MS: u64 = 30 * 60_000;
@@ -247,6 +248,8 @@ impl Observer<'_> {
     fn ask_for_limit(&mut self, is_prompt: bool) {
         let Record { agent, facts, ledger, verdict, .. } = &mut *self.record;
         let new = self.host.limit(&Situation { env: self.env, project: &agent.project, facts, ledger, is_prompt });
+        let new =
+            new.inspect_err(|error| log::write(self.env, &format!("no percentage: {error:#}"))).unwrap_or_default();
         if verdict.limit.zip(new.limit).is_some_and(|(old, new)| old.tokens != new.tokens) {
             ledger.forget_evidence();
         }

@@ -1,9 +1,7 @@
 //! Where Claude Code compacts. `scripts/e2e` checks each case against the real host.
 
-use serde_json::Value;
-
 use super::facts::ClaudeFacts;
-use super::settings::Layers;
+use super::settings::{Layers, whole_number};
 use crate::budget::limit::{Ending, Limit, Source};
 use crate::budget::threshold::parse_tokens;
 use crate::env::is_truthy;
@@ -38,7 +36,7 @@ impl Overrides {
         let setting = settings
             .get(&child(&child("/modelSettings", model), "autoCompactWindow"))
             .or_else(|| settings.get("/autoCompactWindow"));
-        let setting = setting.and_then(Value::as_u64).filter(|size| (SMALLEST_WINDOW..=1_000_000).contains(size));
+        let setting = setting.and_then(whole_number).filter(|size| (SMALLEST_WINDOW..=1_000_000).contains(size));
         let percent = settings
             .variable("CLAUDE_AUTOCOMPACT_PCT_OVERRIDE")
             .and_then(|text| text.trim().trim_end_matches('%').parse().ok());

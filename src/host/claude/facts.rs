@@ -4,11 +4,11 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::settings::{accepted, whole_number};
 use crate::budget::threshold::parse_tokens;
 use crate::env::Env;
-use crate::fs::settings::peek;
+use crate::fs::allowance::{Allowance, Format};
 use crate::host::{Facts, News};
-use crate::jsonc::Document;
 
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -67,12 +67,16 @@ impl ClaudeFacts {
             word.split_once('=').map(|(_, value)| value).or_else(|| words.next().map(String::as_str))
         };
         let read = |given: &str| {
-            Document::parse(given).ok().or_else(|| peek(&super::project_folder(PathBuf::new(), env).join(given)))
+            let file = || {
+                Allowance::for_a_repository()
+                    .read(&super::project_folder(PathBuf::new(), env).join(given), Format::Json)
+            };
+            serde_json::from_str(given).ok().or_else(|| Some(accepted(&file().ok()??)))
         };
         let settings = flag("--settings").and_then(read).unwrap_or_default();
         self.window_flag =
-            flag("--autocompact").and_then(parse_tokens).or_else(|| settings.get("/autoCompactWindow")?.as_u64());
-        self.compaction_flag = settings.get("/autoCompactEnabled").and_then(serde_json::Value::as_bool);
+            flag("--autocompact").and_then(parse_tokens).or_else(|| whole_number(&settings["autoCompactWindow"]));
+        self.compaction_flag = settings["autoCompactEnabled"].as_bool();
         self.implied_window = None;
         // A resumed conversation keeps its model, unless the command line names another.
         if arguments.is_none()

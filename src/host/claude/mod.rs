@@ -28,6 +28,7 @@ use crate::config::Config;
 use crate::env::Env;
 use crate::jsonc::Document;
 use crate::shell::Shell;
+use crate::text::Encoding;
 
 pub struct Claude;
 
@@ -38,6 +39,9 @@ pub const SHAPE: Shape = Shape {
     // Stop says nothing to the model. It is where a turn without tools reveals the window.
     events: &["SessionStart", "UserPromptSubmit", "PostToolBatch", "Stop"],
     needs: &[&["SessionStart"], &["UserPromptSubmit"], &["PostToolBatch", "PostToolUse"]],
+    names_shell: true,
+    encodings: &[Encoding::Utf8, Encoding::Utf8WithMark, Encoding::Utf16Le],
+    allows_invalid_bytes: true,
     scopes_interact: true,
     unwrap_line: Some(peers::unwrap),
     claims: &[settings::REMINDER_OFF, settings::CONCISE_STYLE, settings::NOTES_RULE],
@@ -71,11 +75,11 @@ pub fn project_folder(cwd: PathBuf, env: &Env) -> PathBuf {
 /// Git for Windows' bash, found as the host finds it.
 fn git_bash(env: &Env) -> Option<PathBuf> {
     let beside_git = || Some(env.which("git")?.parent()?.parent()?.join("bin/bash.exe"));
-    let standard = || Some(env.path_var("ProgramFiles")?.join("Git/bin/bash.exe"));
-    [env.path_var("CLAUDE_CODE_GIT_BASH_PATH"), beside_git(), standard()]
-        .into_iter()
-        .flatten()
-        .find(|bash| bash.is_file())
+    let for_everyone = || Some(env.path_var("ProgramFiles")?.join("Git/bin/bash.exe"));
+    let for_this_user = || Some(env.path_var("LOCALAPPDATA")?.join("Programs/Git/bin/bash.exe"));
+    let named =
+        settings::Layers::at(Scope::User, env, &env.home).variable("CLAUDE_CODE_GIT_BASH_PATH").map(PathBuf::from);
+    [named, beside_git(), for_everyone(), for_this_user()].into_iter().flatten().find(|bash| bash.is_file())
 }
 
 impl Host for Claude {
@@ -111,12 +115,12 @@ impl Host for Claude {
         transcript::read_line(line, is_subagent, facts, entries);
     }
 
-    fn limit(&self, situation: &Situation<'_>) -> LimitVerdict {
+    fn limit(&self, situation: &Situation<'_>) -> Result<LimitVerdict> {
         let (facts, own) = (situation.facts, situation.facts.private::<facts::ClaudeFacts>());
-        let settings = settings::Layers::read(situation.env, situation.project);
+        let settings = settings::Layers::read_in_a_hook(situation.env, situation.project)?;
         let opening = own.reopened_at.filter(|_| own.is_switched).or(situation.ledger.first_input());
         let overrides = compaction::Overrides::from(&settings, facts, &own);
-        LimitVerdict { limit: compaction::limit(facts, &own, &overrides, opening), is_quiet: false }
+        Ok(LimitVerdict { limit: compaction::limit(facts, &own, &overrides, opening), is_quiet: false })
     }
 
     fn learn(&self, facts: &mut Facts, news: News<'_>, env: &Env) {
@@ -150,7 +154,9 @@ impl Host for Claude {
     }
 
     fn shell_command(&self, script: &str, env: &Env) -> Command {
-        let Some(bash) = git_bash(env).filter(|_| cfg!(windows)) else { return self.shell(env).command(script, env) };
+        let Some(bash) = cfg!(windows).then(|| git_bash(env)).flatten() else {
+            return self.shell(env).command(script, env);
+        };
         let mut command = Command::new(bash);
         command.args(["-c", script]);
         command

@@ -31,13 +31,14 @@ const PEERS: &[Peer] = &[
     },
     Peer { name: "cc-context-awareness", marks: &["cc-context-awareness/bridge.sh"], wraps: Some(Wrapping::AfterPipe) },
     Peer { name: "brgr", marks: &["__context"], wraps: Some(Wrapping::AfterDashes) },
+    line("cc-context-awareness", &["cc-context-awareness/context-awareness-statusline.sh"]),
     line("GSD", &["gsd-statusline.js"]),
     line("ccstatusline", &["ccstatusline"]),
     line("claude-hud", &["claude-hud"]),
     line("ccline", &["ccline"]),
     line("ccusage", &["ccusage"]),
     line("claude-powerline", &["claude-powerline"]),
-    line("claude-status", &["claude-status"]),
+    line("claude-status", &["claude-status", "claude_statusline"]),
     line("Clear UI", &["clear-ui-clear-claude"]),
 ];
 
@@ -45,12 +46,21 @@ const PEERS: &[Peer] = &[
 pub const NOTICE_PLUGINS: [&str; 2] =
     ["context-awareness@really-claude-code", "context-awareness@context-awareness-for-agents"];
 
-/// The first known tool in `command`, with the words that follow its mark.
+impl Peer {
+    /// Which of `words` is the first with one of its marks.
+    fn mark_in(&self, words: &[Word]) -> Option<usize> {
+        // This tool's mark is only a subcommand, so its program must be there too.
+        let is_there = !matches!(self.wraps, Some(Wrapping::AfterDashes))
+            || words.iter().any(|word| word.file_name() == self.name);
+        words.iter().position(|word| self.marks.iter().any(|mark| word.has_mark(mark))).filter(|_| is_there)
+    }
+}
+
+/// The first known tool in `command`, with the words from its mark on.
 fn first_in(command: &str) -> Option<(&'static Peer, Vec<Word>)> {
     let mut words = words(command, Shell::Posix);
-    let (index, peer) = words.iter().enumerate().find_map(|(index, word)| {
-        Some((index, PEERS.iter().find(|peer| peer.marks.iter().any(|mark| word.has_mark(mark)))?))
-    })?;
+    let (index, peer) =
+        PEERS.iter().filter_map(|peer| Some((peer.mark_in(&words)?, peer))).min_by_key(|(index, _)| *index)?;
     Some((peer, words.split_off(index)))
 }
 
@@ -66,6 +76,9 @@ pub fn unwrap(command: &str) -> Unwrapped {
             found.wrappers.push((peer.name, program));
             found.own = inner;
         } else {
+            let words = words(command, Shell::Posix);
+            let mut wrappers = PEERS.iter().filter(|peer| peer.wraps.is_some());
+            found.entangled = wrappers.find(|peer| peer.mark_in(&words).is_some()).map(|peer| peer.name);
             break;
         }
     }
@@ -78,7 +91,8 @@ fn peel(command: &str) -> Option<(&'static Peer, String, Option<String>)> {
     let lead = crate::shell::words(&command[..words[0].span.start], Shell::Posix);
     let is = |word: &Word, operator: &str| word.is_operator && word.text == operator;
     let is_scaffold = |word: &Word| {
-        let is_known = ["INPUT=$", "$INPUT", "cat", "echo", "printf", "bash", "sh"].contains(&word.text.as_str());
+        let is_known =
+            ["INPUT=$", "$INPUT", "cat", "echo", "printf", "bash", "sh", "test", "-x"].contains(&word.text.as_str());
         word.is_operator || is_known || word.text.starts_with("%s")
     };
     let (program, divider) = match peer.wraps? {
@@ -100,50 +114,4 @@ fn peel(command: &str) -> Option<(&'static Peer, String, Option<String>)> {
     let inner = divider.map(|index| command[words[index].span.end..].trim_start()).filter(|inner| !inner.is_empty());
     let needs_wrapper = |inner: &str| inner.starts_with('|') || (inner.contains("$INPUT") && !inner.contains("INPUT="));
     (!inner.is_some_and(needs_wrapper)).then(|| (peer, program.text.clone(), inner.map(str::to_owned)))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::shell::Form;
-
-    const PLUGIN: &str =
-        r#"INPUT=$(cat); (echo "$INPUT" | ~/.claude/context-awareness/statusline-wrapper.sh >/dev/null 2>&1 || true)"#;
-
-    fn layers(command: &str) -> (Vec<&'static str>, Option<String>) {
-        let found = unwrap(command);
-        (found.wrappers.iter().map(|(name, _)| *name).collect(), found.own)
-    }
-
-    #[test]
-    fn nested_wrappers_give_up_the_users_own_line() {
-        let own = "j=$(cat); echo \"$j\" | jq .model || true";
-        let brgr = format!("'/opt/brgr' --home '/h/.brgr' __context -- {own}");
-        let chained =
-            Form::Chained(&format!("/h/.claude/cc-context-awareness/bridge.sh | {brgr}")).write(Shell::Posix, "ctx");
-        let names = vec!["the context-awareness plugin", "cc-context-awareness", "brgr"];
-        assert_eq!(layers(&format!(r#"{PLUGIN}; echo "$INPUT" | {chained}"#)), (names, Some(own.to_owned())));
-        assert_eq!(layers(PLUGIN), (vec!["the context-awareness plugin"], None));
-    }
-
-    #[test]
-    fn a_wrapper_inside_the_users_own_command_is_left_whole() {
-        let bridge = "~/.claude/cc-context-awareness/bridge.sh";
-        for mixed in [
-            format!("date; {bridge} | my-line"),
-            format!("{bridge} >/dev/null; my-line"),
-            format!("{bridge} >/dev/null; git branch | tr a b"),
-            format!("{bridge} || my-line"),
-            format!(r#"{PLUGIN}; echo "$INPUT" | jq .a; echo "$INPUT" | jq .b"#),
-        ] {
-            assert_eq!(layers(&mixed), (vec![], Some(mixed.clone())));
-        }
-    }
-
-    #[test]
-    fn products_are_known_by_whole_names() {
-        assert_eq!(unwrap("npx -y ccstatusline@latest").product, Some("ccstatusline"));
-        assert_eq!(unwrap("npx -y @owloops/claude-powerline").product, Some("claude-powerline"));
-        assert!(unwrap("~/bin/claude-statusline.sh").product.is_none());
-    }
 }

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::plugin::{self, MARKETPLACE_ID, Marketplace};
 use super::settings::{CONCISE_STYLE, Layers, NOTES_RULE};
-use crate::config::{CHECKPOINT, Config};
+use crate::config::Config;
 use crate::env::Env;
 use crate::host::Finding;
 
@@ -49,7 +49,7 @@ fn check_marketplace(plugin: &Marketplace, env: &Env) -> Finding {
 
 fn check_notes_rule(settings: &Layers<'_>, config: &Config) -> Option<Finding> {
     let mut rules = settings.all(NOTES_RULE.pointer).filter_map(Value::as_array).flatten();
-    (config.has_preset(CHECKPOINT) && !rules.any(|rule| rule == NOTES_RULE.value)).then(|| {
+    (config.checkpoint && !rules.any(|rule| rule == NOTES_RULE.value)).then(|| {
         let message = "the model must ask before it writes its checkpoint notes, which stalls an unattended run";
         Finding::warning(
             "notes-permission",

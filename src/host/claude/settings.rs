@@ -2,47 +2,63 @@
 
 use std::path::{Path, PathBuf};
 
+use anyhow::Result;
 use serde_json::Value;
 
-use super::Claude;
+use super::{Claude, SHAPE};
 use crate::env::Env;
+use crate::fs::allowance::{Allowance, Format};
+use crate::fs::settings;
 use crate::host::json_hooks::Claim;
 use crate::host::{Host, Scope};
+use crate::text;
 
 const REMINDER_VARIABLE: &str = "CLAUDE_CODE_TOTAL_TOKENS_REMINDER";
 
 pub const REMINDER_OFF: Claim = Claim {
     name: "token_reminder",
+    making: "Turn off the padded \"15000000 tokens left\" reminder",
+    undoing: "Turn the token reminder back on",
     stays: "the token reminder stays off",
     pointer: "/env/CLAUDE_CODE_TOTAL_TOKENS_REMINDER",
     value: "off",
     is_member: false,
     names_ctx: false,
+    choice: |choices| &mut choices.reminder_off,
+    config_key: None,
 };
 
 pub const CONCISE_STYLE: Claim = Claim {
     name: "output_style",
+    making: "Use the concise output style",
+    undoing: "Go back to your own output style",
     stays: "the concise style stays on",
     pointer: "/outputStyle",
     value: "ctx:concise",
     is_member: false,
     names_ctx: true,
+    choice: |choices| &mut choices.concise,
+    config_key: Some("concise"),
 };
 
 /// Lets the model write its checkpoint notes, and nothing else, without asking.
 /// A relative rule would stop matching once the agent has run `cd`.
 pub const NOTES_RULE: Claim = Claim {
     name: "notes_permission",
+    making: "Let the model write its notes in .ctx/notes/ without asking",
+    undoing: "Take back the permission for notes",
     stays: "the permission for notes stays",
     pointer: "/permissions/allow",
     value: "Edit(//**/.ctx/notes/**)",
     is_member: true,
     names_ctx: true,
+    choice: |choices| &mut choices.checkpoint,
+    config_key: Some("presets"),
 };
 
 pub struct Layers<'e> {
     pub env: &'e Env,
-    /// The files that the host accepts, strongest first.
+    /// Every file, strongest first. One that is missing, or that the host ignores, is null.
     files: Vec<(PathBuf, Value)>,
 }
 
@@ -57,16 +73,44 @@ pub fn managed_file() -> PathBuf {
     Path::new(folder).join("managed-settings.json")
 }
 
+/// Strongest first, each with whether it is the project's.
+fn files(env: &Env, project: &Path) -> impl Iterator<Item = (PathBuf, bool)> {
+    let user = Claude.main_file(Scope::User, env, project);
+    let scoped = Scope::ALL.into_iter().rev().filter_map(|scope| Claude.main_file(scope, env, project));
+    // In the home folder the project's file is the user's.
+    [(managed_file(), false)].into_iter().chain(scoped.map(move |path| (path.clone(), Some(path) != user)))
+}
+
+/// What the host takes from a file. That is nothing if it has so much as one comment, or one key of the wrong type.
+pub fn accepted(file: &[u8]) -> Value {
+    let decoded = text::decode(file);
+    let value = serde_json::from_str(&decoded.text).ok().filter(|_| SHAPE.encodings.contains(&decoded.encoding));
+    value.filter(|value| wrong_types(value).is_empty()).unwrap_or_default()
+}
+
+/// A size, also if it is written as `150000.0`: JavaScript has one kind of number.
+pub fn whole_number(value: &Value) -> Option<u64> {
+    value.as_f64().filter(|number| number.fract() == 0.0 && *number >= 0.0).map(|number| number as u64)
+}
+
 impl<'e> Layers<'e> {
     pub fn read(env: &'e Env, project: &Path) -> Self {
-        let scoped = Scope::ALL.into_iter().rev().filter_map(|scope| Claude.main_file(scope, env, project));
-        let parse = |path: PathBuf| {
-            let bytes = crate::fs::settings::read_bytes(&path).ok()??;
-            // Strictly, as the host does: it ignores a whole file for one comment.
-            let value: Value = serde_json::from_slice(bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&bytes)).ok()?;
-            wrong_types(&value).is_empty().then_some((path, value))
+        let read = |(path, _): (PathBuf, bool)| {
+            // Parsed twice, because only a document holds a file to the limits.
+            let document = settings::peek(&path);
+            (path, document.map_or(Value::Null, |document| accepted(&document.bytes())))
         };
-        Self { env, files: [managed_file()].into_iter().chain(scoped).filter_map(parse).collect() }
+        Self { env, files: files(env, project).map(read).collect() }
+    }
+
+    /// Fails if a file is larger than a hook has time for.
+    pub fn read_in_a_hook(env: &'e Env, project: &Path) -> Result<Self> {
+        let mut allowances = [Allowance::for_the_user(), Allowance::for_a_repository()];
+        let read = |(path, is_projects): (PathBuf, bool)| {
+            let bytes = allowances[usize::from(is_projects)].read(&path, Format::Json)?;
+            Ok((path, bytes.map_or(Value::Null, |bytes| accepted(&bytes))))
+        };
+        Ok(Self { env, files: files(env, project).map(read).collect::<Result<_>>()? })
     }
 
     /// The settings as they apply at `scope`.
@@ -77,10 +121,7 @@ impl<'e> Layers<'e> {
 
     /// Puts `value` in place of what is on disk at `path`.
     pub fn with(mut self, path: &Path, value: &Value) -> Self {
-        match self.files.iter_mut().find(|(file, _)| file == path) {
-            Some((_, old)) => old.clone_from(value),
-            None => self.files.push((path.to_owned(), value.clone())),
-        }
+        self.files.iter_mut().filter(|(file, _)| file == path).for_each(|(_, old)| old.clone_from(value));
         self
     }
 

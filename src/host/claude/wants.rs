@@ -6,7 +6,6 @@ use serde_json::Value;
 use super::Claude;
 use super::plugin::{self, MARKETPLACE_ID};
 use super::settings::{CONCISE_STYLE, Layers, NOTES_RULE, REMINDER_OFF, own_style};
-use crate::config::CHECKPOINT;
 use crate::error::hinted;
 use crate::host::Scope;
 use crate::host::json_hooks::{Entries, Line, STATUS_COMMAND};
@@ -83,8 +82,7 @@ fn personal(request: &Request<'_>, choices: &Choices, mut entries: Entries) -> R
     if keeps_own_style {
         remarks.push("Your own output style stays. Add --replace-style to use the concise one instead.".to_owned());
     }
-    let checkpoint =
-        choices.checkpoint.or(config.chosen("presets", config.has_preset(CHECKPOINT), request.is_recorded));
+    let checkpoint = choices.checkpoint.or(config.chosen("presets", config.checkpoint, request.is_recorded));
     entries.claims.extend(choices.reminder_off.map(|off| (&REMINDER_OFF, off)));
     entries.claims.extend(concise.map(|_| (&CONCISE_STYLE, is_concise && !keeps_own_style)));
     entries.claims.extend(checkpoint.map(|on| (&NOTES_RULE, on)));
@@ -118,5 +116,5 @@ fn line(request: &Request<'_>, choices: &Choices, settings: Layers<'_>) -> Optio
         Some(StatusLine::Wrapped) => None,
     };
     let replace = choices.bar.or(config.chosen("bar.replace", config.bar.replace, request.is_recorded));
-    Some(Line { replace, migrate: choices.migrate, inherited })
+    Some(Line { replace, migrate: choices.migrate, inherited: inherited.or_else(|| choices.lost_line.clone()) })
 }

@@ -57,7 +57,7 @@ pub fn fetch(env: &Env) -> Result<()> {
     }
     let answer = process::run_within(&mut command, "", PATIENCE)
         .context("could not fetch the weekly limit: `claude` gave no answer")?;
-    if let Some(quotas) = model_quotas(&answer.stdout) {
+    if let Some(quotas) = model_quotas(&answer.text()) {
         cache(env).save(quotas, env::clock_ms(), PAUSE_MS)?;
     }
     Ok(())

@@ -17,7 +17,9 @@ use super::{Event, Facts, Finding, Host, Kind, LimitVerdict, Profile, Scope, Sit
 use crate::budget::entry::Entry;
 use crate::budget::limit::{Ending, Limit, Source};
 use crate::env::Env;
+use crate::fs::allowance::{Allowance, Format};
 use crate::jsonc::Document;
+use crate::text;
 
 pub struct Codex;
 
@@ -69,15 +71,9 @@ struct CodexFacts {
 /// With its token budget on, Codex reminds the model itself from this far before the limit.
 const OWN_REMINDER: u64 = 6144;
 
-impl Codex {
-    fn config(&self, env: &Env) -> DocumentMut {
-        read_config(&self.folder(env))
-    }
-}
-
-fn read_config(folder: &Path) -> DocumentMut {
-    let bytes = crate::fs::settings::read_bytes(&folder.join("config.toml")).ok().flatten().unwrap_or_default();
-    String::from_utf8_lossy(&bytes).parse().unwrap_or_default()
+fn read_config(folder: &Path, allowance: &mut Allowance) -> Result<DocumentMut> {
+    let bytes = allowance.read(&folder.join("config.toml"), Format::Toml)?.unwrap_or_default();
+    Ok(text::decode(&bytes).text.parse().unwrap_or_default())
 }
 
 fn lookup<'c>(config: &'c DocumentMut, path: &[&str]) -> Option<&'c Item> {
@@ -131,9 +127,10 @@ impl Host for Codex {
         rollout::read_line(line, facts, entries);
     }
 
-    fn limit(&self, situation: &Situation<'_>) -> LimitVerdict {
-        let Some(window) = situation.facts.window else { return LimitVerdict::default() };
-        let user = self.config(situation.env);
+    fn limit(&self, situation: &Situation<'_>) -> Result<LimitVerdict> {
+        let Some(window) = situation.facts.window else { return Ok(LimitVerdict::default()) };
+        let user = read_config(&self.folder(situation.env), &mut Allowance::for_the_user())?;
+        let mut allowance = Allowance::for_a_repository();
         let folders = || situation.project.ancestors();
         let trust = folders()
             .find_map(|folder| lookup(&user, &["projects", &folder.to_string_lossy(), "trust_level"])?.as_str());
@@ -141,8 +138,8 @@ impl Host for Codex {
         let depth = folders().position(|folder| folder.join(".git").exists()).unwrap_or(0) + 1;
         let project: Vec<_> = folders()
             .take(if trust == Some("trusted") { depth } else { 0 })
-            .map(|folder| read_config(&folder.join(".codex")))
-            .collect();
+            .map(|folder| read_config(&folder.join(".codex"), &mut allowance))
+            .collect::<Result<_>>()?;
         let setting = |path: &[&str]| project.iter().chain([&user]).find_map(|config| lookup(config, path));
 
         // The reported window is 95% of the model's, and compaction comes at 90% of that.
@@ -164,14 +161,15 @@ impl Host for Codex {
             || is_on(&["features", "token_budget"])
             || is_on(&["features", "token_budget", "enabled"]);
         let is_near = situation.ledger.tokens().zip(tokens).is_some_and(|(used, limit)| used + OWN_REMINDER >= limit);
-        LimitVerdict {
+        Ok(LimitVerdict {
             limit: tokens.map(|tokens| Limit::new(tokens, Source::Rule, Ending::Compaction)),
             is_quiet: reminds && is_near,
-        }
+        })
     }
 
     fn inspect(&self, site: &Site, settings: &Document, env: &Env, _project: &Path) -> Vec<Finding> {
-        let (file, config) = (&site.path, self.config(env));
+        let (file, config) =
+            (&site.path, read_config(&self.folder(env), &mut Allowance::for_the_user()).unwrap_or_default());
         let mut findings: Vec<_> = trust::unapproved(file, settings, &config, env).into_iter().collect();
         let mut keys = settings.get("").and_then(|root| root.as_object()).into_iter().flat_map(|root| root.keys());
         if let Some(key) = keys.find(|key| !["hooks", "description"].contains(&key.as_str())) {

@@ -18,7 +18,7 @@ use super::{Event, Facts, Finding, Host, Kind, LimitVerdict, Profile, Scope, Sit
 use crate::budget::entry::Entry;
 use crate::budget::limit::{Ending, Limit, Source};
 use crate::env::Env;
-use crate::fs::settings::peek;
+use crate::fs::allowance::{Allowance, Format};
 use crate::jsonc::Document;
 
 pub struct Gemini;
@@ -36,6 +36,7 @@ const PROFILE: Profile = Profile {
         timeout: 5000,
         names_hooks: true,
         allows_comments: true,
+        allows_invalid_bytes: true,
         ..Shape::PLAIN
     }),
     features: &[],
@@ -136,14 +137,17 @@ impl Host for Gemini {
         }
     }
 
-    fn limit(&self, situation: &Situation<'_>) -> LimitVerdict {
-        let Some(window) = situation.facts.window else { return LimitVerdict::default() };
-        let files = [Scope::Project, Scope::User]
-            .into_iter()
-            .filter_map(|scope| self.main_file(scope, situation.env, situation.project));
-        let chosen = files
-            .filter_map(|file| peek(&file))
-            .find_map(|settings| settings.get("/model/compressionThreshold")?.as_f64());
+    fn limit(&self, situation: &Situation<'_>) -> Result<LimitVerdict> {
+        let Some(window) = situation.facts.window else { return Ok(LimitVerdict::default()) };
+        let mut chosen = None;
+        for (scope, mut allowance) in
+            [(Scope::User, Allowance::for_the_user()), (Scope::Project, Allowance::for_a_repository())]
+        {
+            let file = self.main_file(scope, situation.env, situation.project).unwrap_or_default();
+            let settings =
+                allowance.read(&file, Format::JsonWithComments)?.and_then(|bytes| Document::parse(bytes).ok());
+            chosen = settings.and_then(|settings| settings.get("/model/compressionThreshold")?.as_f64()).or(chosen);
+        }
         let chosen = chosen.filter(|share| *share > 0.0);
         let threshold = (window as f64 * chosen.unwrap_or(DEFAULT_THRESHOLD).min(1.0)).ceil() as u64;
         let source = if chosen.is_some() { Source::Rule } else { Source::Default };
@@ -155,7 +159,7 @@ impl Host for Gemini {
             (true, true) => Limit::new(window, Source::Rule, Ending::Stop),
             (false, _) => Limit::new(threshold, source, Ending::Compaction),
         };
-        LimitVerdict { limit: Some(limit), is_quiet: is_past && situation.is_prompt && situation.facts.prompts > 1 }
+        Ok(LimitVerdict { limit: Some(limit), is_quiet: is_past && situation.is_prompt && situation.facts.prompts > 1 })
     }
 
     fn inspect(&self, site: &Site, settings: &Document, env: &Env, project: &Path) -> Vec<Finding> {

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::Shape;
 use super::handlers::{self, HOOKS, Handler, STATUS_COMMAND, STATUS_LINE, handlers};
-use crate::host::wants::Request;
+use crate::host::wants::{Choices, Request};
 use crate::jsonc::{Document, child};
 use crate::shell::{Form, Shell, StatusLine};
 
@@ -16,7 +16,10 @@ use crate::shell::{Form, Shell, StatusLine};
 pub struct Claim {
     /// In receipts.
     pub name: &'static str,
-    /// In a sentence: "the token reminder stays off".
+    /// What making the change does, and what undoing it does, for a plan's summary.
+    pub making: &'static str,
+    pub undoing: &'static str,
+    /// For when it cannot be undone: "the token reminder stays off".
     pub stays: &'static str,
     pub pointer: &'static str,
     pub value: &'static str,
@@ -24,6 +27,9 @@ pub struct Claim {
     pub is_member: bool,
     /// The value names ctx, so beside ctx's entries it is ctx's even with no receipt.
     pub names_ctx: bool,
+    /// The user's answer that asks for it, and the config key that remembers that answer, if one does.
+    pub choice: fn(&mut Choices) -> &mut Option<bool>,
+    pub config_key: Option<&'static str>,
 }
 
 impl Claim {
@@ -95,7 +101,7 @@ pub struct Patched {
     pub claims: BTreeSet<String>,
 }
 
-fn has_hooks(document: &Document) -> bool {
+pub fn has_hooks(document: &Document) -> bool {
     handlers(document).iter().any(|handler| handler.ctx_program().is_some())
 }
 
@@ -128,7 +134,7 @@ impl Patched {
             self.install_line(wanted, line)?;
         }
         match wanted.hooks {
-            Some(true) => self.install_hooks(&Form::Hook { host: wanted.host }.write(wanted.shell, &wanted.program))?,
+            Some(true) => self.install_hooks(wanted)?,
             Some(false) => self.remove_hooks(|_| true)?,
             None => {}
         }
@@ -183,9 +189,10 @@ impl Patched {
     }
 
     /// Entries are updated where they stand, because a host may know them by their position.
-    fn install_hooks(&mut self, command: &str) -> Result<()> {
+    fn install_hooks(&mut self, wanted: &Entries) -> Result<()> {
         let events = self.shape.events;
-        let current = handlers::handler(self.shape, command);
+        let command = Form::Hook { host: wanted.host }.write(wanted.shell, &wanted.program);
+        let current = handlers::handler(self.shape, &command, wanted.shell);
         let fields = current.as_object().into_iter().flatten();
         let is_reusable = |handler: &Handler<'_>| {
             let has_other_keys =
@@ -216,15 +223,16 @@ impl Patched {
     fn remove_hooks(&mut self, mut should_go: impl FnMut(&Handler<'_>) -> bool) -> Result<()> {
         let handlers = handlers(&self.document);
         let going = handlers.iter().filter(|handler| handler.ctx_program().is_some() && should_go(handler));
-        let going: Vec<_> = going.map(|handler| (handler.group_pointer(), handler.pointer())).collect();
-        // Backwards, so that the positions still to come stay valid.
-        for (group, handler) in going.into_iter().rev() {
-            self.document.remove(&handler)?;
-            if self.document.spelling(&child(&group, "hooks")) == Some("[]") {
-                self.remove_and_prune(&group)?;
-            }
-        }
-        Ok(())
+        let (mut groups, going): (Vec<_>, Vec<_>) =
+            going.map(|handler| (handler.group_pointer(), handler.pointer())).unzip();
+        self.document.remove_all(&going)?;
+        groups.dedup();
+        let lists: Vec<_> = groups.iter().map(|group| child(group, "hooks")).collect();
+        let mut is_emptied = self.document.spellings(&lists).into_iter().map(|list| list == Some("[]"));
+        groups.retain(|_| is_emptied.next() == Some(true));
+        self.document.remove_all(&groups)?;
+        let events: BTreeSet<_> = groups.iter().map(|group| parent_of(group)).collect();
+        events.into_iter().try_for_each(|event| self.prune(event))
     }
 
     fn claim(&mut self, claim: &Claim) -> Result<()> {
@@ -242,19 +250,20 @@ impl Patched {
         let Some(pointer) = claim.place_in(&self.document).filter(|_| was_claimed) else { return Ok(()) };
         match self.original.spelling(&pointer).filter(|_| !claim.is_member) {
             Some(spelling) => self.document.respell(&pointer, spelling),
-            None => self.remove_and_prune(&pointer),
+            None => self.document.remove(&pointer).and_then(|()| self.prune(parent_of(&pointer))),
         }
     }
 
-    /// Removes a value, and the containers that existed only for it.
-    fn remove_and_prune(&mut self, pointer: &str) -> Result<()> {
-        self.document.remove(pointer)?;
-        let (parent, _) = pointer.rsplit_once('/').unwrap_or_default();
-        let is_bare = self.document.spelling(parent).is_some_and(|text| ["{}", "[]"].contains(&text));
-        if is_bare && !parent.is_empty() && self.original.get(parent).is_none() {
-            self.remove_and_prune(parent)
-        } else {
-            Ok(())
+    /// Removes a container that existed only for ctx's entries and is now empty, and likewise those around it.
+    fn prune(&mut self, pointer: &str) -> Result<()> {
+        let is_bare = self.document.spelling(pointer).is_some_and(|text| ["{}", "[]"].contains(&text));
+        if !is_bare || pointer.is_empty() || self.original.get(pointer).is_some() {
+            return Ok(());
         }
+        self.document.remove(pointer).and_then(|()| self.prune(parent_of(pointer)))
     }
+}
+
+fn parent_of(pointer: &str) -> &str {
+    pointer.rsplit_once('/').map_or("", |(parent, _)| parent)
 }

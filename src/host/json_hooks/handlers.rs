@@ -10,7 +10,7 @@ pub const HOOKS: &str = "/hooks";
 pub const STATUS_LINE: &str = "/statusLine";
 pub const STATUS_COMMAND: &str = "/statusLine/command";
 
-const HOOK: shell::Verb =
+pub(super) const HOOK: shell::Verb =
     shell::Verb { name: "hook", takes: |argument| argument == "--plugin" || crate::host::named(argument).is_some() };
 
 /// One entry of `hooks.<event>[group].hooks[index]`.
@@ -76,10 +76,13 @@ pub fn handlers(settings: &Document) -> Vec<Handler<'_>> {
 }
 
 /// ctx's entry, as it is installed.
-pub fn handler(shape: &Shape, command: &str) -> Value {
+pub fn handler(shape: &Shape, command: &str, shell: shell::Shell) -> Value {
     let mut handler = json!({"type": "command", "command": command, "timeout": shape.timeout});
     if shape.names_hooks {
         handler["name"] = "ctx".into();
+    }
+    if shape.names_shell && shell == shell::Shell::PowerShell {
+        handler["shell"] = "powershell".into();
     }
     handler
 }

@@ -1,14 +1,19 @@
 //! For hosts whose hooks are commands in a JSON settings file, with one JSON object in and one out.
 
+mod changes;
 mod entries;
 mod handlers;
 pub mod monitors;
 pub mod payload;
+mod secrets;
 
 use anyhow::Result;
 
 use super::wants::{Artifact, Request, Wants};
-pub use entries::{Claim, Entries, Line, Patched, has_line, mentions_ctx, status_line};
+use crate::env::Env;
+use crate::text::Encoding;
+pub use changes::{changes, lost};
+pub use entries::{Claim, Entries, Line, Patched, has_hooks, has_line, mentions_ctx, status_line};
 pub use handlers::{Handler, STATUS_COMMAND, STATUS_LINE, handlers, wrong_shapes};
 
 /// What differs between these hosts' settings files.
@@ -21,7 +26,13 @@ pub struct Shape {
     pub timeout: u32,
     /// Whether its hook entries take a `name`.
     pub names_hooks: bool,
+    /// Whether they take a `shell`, without which the host may choose another than the one they were written for.
+    pub names_shell: bool,
     pub allows_comments: bool,
+    /// The ways of saving the file that the host can read.
+    pub encodings: &'static [Encoding],
+    /// Whether it reads past a byte that is not valid there.
+    pub allows_invalid_bytes: bool,
     /// A file without ctx's entries can still override those in another.
     pub scopes_interact: bool,
     /// A warning for when removing ctx's hooks moves other hooks up.
@@ -39,12 +50,19 @@ impl Shape {
         needs: &[],
         timeout: 5,
         names_hooks: false,
+        names_shell: false,
         allows_comments: false,
+        encodings: &[Encoding::Utf8],
+        allows_invalid_bytes: false,
         scopes_interact: false,
         after_reorder: None,
         unwrap_line: None,
         claims: &[],
     };
+
+    pub fn claim(&self, name: &str) -> Option<&'static Claim> {
+        self.claims.iter().find(|claim| claim.name == name)
+    }
 
     pub fn unwrap(&self, command: &str) -> Unwrapped {
         self.unwrap_line.map_or_else(|| Unwrapped::whole(command), |unwrap| unwrap(command))
@@ -62,14 +80,21 @@ pub struct Unwrapped {
     pub wrappers: Vec<(&'static str, String)>,
     /// The user's own command, if there is one inside.
     pub own: Option<String>,
+    /// A wrapper that is still in `own`, in a shape that cannot be taken apart safely.
+    pub entangled: Option<&'static str>,
     /// The product that the whole command is known as.
     pub product: Option<&'static str>,
 }
 
 impl Unwrapped {
     pub fn whole(command: &str) -> Self {
-        Self { wrappers: Vec::new(), own: Some(command.to_owned()), product: None }
+        Self { wrappers: Vec::new(), own: Some(command.to_owned()), entangled: None, product: None }
     }
+}
+
+/// The change between two versions of a settings file, for a person to read.
+pub fn diff(before: &str, after: &str, env: &Env) -> Vec<String> {
+    crate::text::diff(before, after, if env.shows_secrets { str::to_owned } else { secrets::mask })
 }
 
 /// All that a host with no more than hooks wants.

@@ -6,7 +6,8 @@ use crate::jsonc::Document;
 use crate::shell::{Shell, words};
 
 /// Each tool, and a path that its hook's command has.
-const MONITORS: [(&str, &str); 2] = [
+const MONITORS: [(&str, &str); 3] = [
+    ("cc-context-awareness", "cc-context-awareness/context-awareness-hook.sh"),
     ("cc-context-awareness", "cc-context-awareness/check-thresholds.sh"),
     ("GSD's context monitor", "gsd-context-monitor.js"),
 ];

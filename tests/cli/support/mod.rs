@@ -206,6 +206,24 @@ impl Home {
         self.feed(arguments, "")
     }
 
+    pub fn in_folder(&self, folder: &str, arguments: &str) -> Output {
+        run(self.command(CTX).args(arguments.split(' ')).current_dir(self.path(folder)), "")
+    }
+
+    /// Runs `ctx` with `account` as Claude Code's folder.
+    pub fn in_account(&self, account: &str, folder: &str, arguments: &str) -> Output {
+        let mut command = self.command(CTX);
+        command.args(arguments.split(' ')).env("CLAUDE_CONFIG_DIR", self.path(account));
+        run(command.current_dir(self.path(folder)), "")
+    }
+
+    /// Makes the project a repository, and commits these of its files.
+    #[track_caller]
+    pub fn commit(&self, files: &str) {
+        let script = format!("git init -q . && git add -f {files} && git -c user.name=n -c user.email=e commit -qm m");
+        self.shell("sh", &script, "").ok();
+    }
+
     pub fn feed(&self, arguments: &str, input: impl AsRef<[u8]>) -> Output {
         run(self.command(CTX).args(arguments.split_whitespace()), input)
     }

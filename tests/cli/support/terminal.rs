@@ -19,7 +19,7 @@ pub struct Terminal {
 
 fn open_pair() -> (File, File) {
     let (mut master, mut slave) = (0, 0);
-    let mut size = libc::winsize { ws_row: 50, ws_col: 160, ws_xpixel: 0, ws_ypixel: 0 };
+    let mut size = libc::winsize { ws_row: 24, ws_col: 80, ws_xpixel: 0, ws_ypixel: 0 };
     // SAFETY: the pointers are valid for the call, and each new descriptor gets one owner.
     unsafe {
         assert_eq!(
@@ -75,6 +75,12 @@ impl Terminal {
         self.seen = self.text().len();
         self.keyboard.write_all(key.as_bytes()).unwrap();
         self
+    }
+
+    /// How many rows the output so far has taken, once `question` is waiting for a key.
+    pub fn rows_at(&self, question: &str) -> usize {
+        wait_until(question, || self.text().contains(question) && self.is_reading_keys());
+        self.text().split('\n').map(|line| console::measure_text_width(line.trim_end()).div_ceil(80).max(1)).sum()
     }
 
     /// The exit code, and everything that was shown.

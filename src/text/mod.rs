@@ -1,5 +1,9 @@
 //! Figures and foreign text, made fit to read.
 
+mod encoding;
+
+pub use encoding::{CONVERT, Decoded, Encoding, decode};
+
 /// `text` with every character that could steer a terminal replaced.
 pub fn printable(text: &str) -> String {
     let steers = |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
@@ -48,10 +52,21 @@ pub fn clip(text: &str, bytes: usize) -> &str {
 }
 
 /// The changed lines with a little context, each starting with `+`, `-`, `@` or a space, and safe to print.
-pub fn diff(before: &str, after: &str) -> Vec<String> {
-    let diff = similar::TextDiff::configure().timeout(std::time::Duration::from_secs(1)).diff_lines(before, after);
-    let text = diff.unified_diff().context_radius(2).missing_newline_hint(false).to_string();
-    text.lines().map(|line| printable_line(&line.replace('\u{feff}', ""))).collect()
+/// The lines shown are those of `mask`, which must keep a text's line breaks.
+pub fn diff(before: &str, after: &str, mask: impl Fn(&str) -> String) -> Vec<String> {
+    let lines = |text: &str| text.split_inclusive('\n').map(str::to_owned).collect::<Vec<_>>();
+    let (old, new) = (lines(before), lines(after));
+    let [old, new] = [&old, &new].map(|lines| lines.iter().map(String::as_str).collect::<Vec<_>>());
+    let diff = similar::TextDiff::configure().timeout(std::time::Duration::from_secs(1)).diff_slices(&old, &new);
+    let (old, new, mut shown) = (lines(&mask(before)), lines(&mask(after)), Vec::new());
+    for hunk in diff.unified_diff().context_radius(2).iter_hunks() {
+        shown.push(hunk.header().to_string());
+        shown.extend(hunk.iter_changes().map(|change| {
+            let line = change.new_index().map_or_else(|| old.get(change.old_index()?), |index| new.get(index));
+            format!("{}{}", change.tag(), printable_line(line.map_or("", |line| line.trim_end_matches(['\r', '\n']))))
+        }));
+    }
+    shown
 }
 
 #[cfg(test)]

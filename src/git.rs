@@ -1,0 +1,53 @@
+//! Questions to git. A repository is not trusted, so nothing that its config names is run.
+
+use std::path::Path;
+use std::process::Command;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+
+use crate::env::Env;
+use crate::process::{self, Finished};
+
+/// Within the time that a host gives a hook.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+pub fn is_within_a_repository(folder: &Path) -> bool {
+    folder.ancestors().any(|root| root.join(".git").exists())
+}
+
+pub fn command(folder: &Path, env: &Env) -> Result<Command> {
+    let mut git = Command::new(env.which("git").context("git is not on PATH")?);
+    git.arg("-C").arg(folder).args(["--no-optional-locks", "-c", "core.fsmonitor=", "-c", "core.hooksPath=/dev/null"]);
+    // A partial clone would fetch missing objects, through a command of its choosing.
+    git.env("GIT_NO_LAZY_FETCH", "1").env("GIT_ALLOW_PROTOCOL", "none");
+    for elsewhere in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_LITERAL_PATHSPECS"] {
+        git.env_remove(elsewhere);
+    }
+    Ok(git)
+}
+
+/// Asks about `file`, a path below `folder` that follows `prefix` in the last argument.
+fn ask(arguments: &[&str], prefix: &str, folder: &Path, file: &Path, env: &Env) -> Result<Finished> {
+    let parts: Vec<_> = file.iter().map(|part| part.to_string_lossy()).collect();
+    let mut git = command(folder, env)?;
+    process::run_within(git.args(arguments).arg(format!("{prefix}{}", parts.join("/"))), "", PATIENCE)
+        .context("could not run git")
+}
+
+/// Case is ignored, as it is by the file systems of macOS and Windows.
+pub fn is_tracked(folder: &Path, file: &Path, env: &Env) -> Result<bool> {
+    let answer = ask(&["ls-files", "--"], ":(icase,literal)", folder, file, env)?;
+    ensure!(answer.is_success, "git could not read the repository");
+    Ok(!answer.stdout.is_empty())
+}
+
+/// What was committed or staged as `file`, whatever the working copy holds by now.
+pub fn staged(folder: &Path, file: &Path, env: &Env) -> Result<Option<Vec<u8>>> {
+    let answer = ask(&["cat-file", "blob"], ":./", folder, file, env)?;
+    Ok(answer.is_success.then_some(answer.stdout))
+}
+
+pub fn is_ignored(folder: &Path, file: &Path, env: &Env) -> bool {
+    ask(&["check-ignore", "--quiet", "--"], "./", folder, file, env).is_ok_and(|answer| answer.is_success)
+}

@@ -1,0 +1,115 @@
+//! Hides what could be a secret in a settings file, so that it can be shown. The file need not be valid.
+//!
+//! A secret can be anywhere, so this lists what is safe: keys, ctx's own values, and plain words that are not the
+//! values of variables. Other strings are shown as commands are, without their arguments.
+
+use serde_json::Value;
+
+use super::handlers::HOOK;
+use crate::shell::{self, Shell, StatusLine};
+
+const HIDDEN: &str = "...";
+
+/// `text` with its line breaks, but without its secrets.
+pub fn mask(text: &str) -> String {
+    let (mut shown, mut rest) = (String::with_capacity(text.len()), text);
+    // The keys that lead to the value in hand. The last is the value's own.
+    let mut keys = vec![String::new()];
+    while let Some(first) = rest.chars().next() {
+        let (token, after) = rest.split_at(token_length(rest));
+        let is_key = after.trim_start().starts_with(':') && keys.len() > 1;
+        match first {
+            '{' | '[' => keys.push(String::new()),
+            '}' | ']' if keys.len() > 1 => drop(keys.pop()),
+            _ => {}
+        }
+        let value = || serde_json::from_str::<String>(token).unwrap_or_else(|_| token.trim_matches('"').to_owned());
+        let safe = match first {
+            _ if first.is_whitespace() || "{}[],:".contains(first) => None,
+            '/' if token.starts_with("//") || token.starts_with("/*") => {
+                Some(format!("// {HIDDEN}{}", "\n".repeat(token.matches('\n').count())))
+            }
+            _ if is_key && is_plain(&value()) => {
+                *keys.last_mut().expect("the first key is never taken off") = value();
+                None
+            }
+            '"' => safe_form(&value(), &keys).map(|safe| Value::from(safe).to_string()),
+            _ => safe_form(token, &keys),
+        };
+        shown += safe.as_deref().unwrap_or(token);
+        rest = after;
+    }
+    shown
+}
+
+/// A string or a line comment ends with its line at the latest, so one mistake hides nothing from the rest.
+fn token_length(rest: &str) -> usize {
+    let line = || rest.find(['\n', '\r']).unwrap_or(rest.len());
+    let mut is_escaped = false;
+    let is_closing = |c: char| {
+        let is_closing = c == '"' && !is_escaped;
+        is_escaped = c == '\\' && !is_escaped;
+        is_closing || c == '\n'
+    };
+    match rest.as_bytes() {
+        [b'"', ..] => {
+            rest[1..].find(is_closing).map_or(rest.len(), |end| end + 1 + usize::from(rest[end + 1..].starts_with('"')))
+        }
+        [b'/', b'/', ..] => line(),
+        [b'/', b'*', ..] => rest.find("*/").map_or(rest.len(), |end| end + 2),
+        _ => match rest.find(|c: char| c.is_whitespace() || "{}[],:\"".contains(c)) {
+            Some(0) => rest.chars().next().map_or(0, char::len_utf8),
+            end => end.unwrap_or(rest.len()),
+        },
+    }
+}
+
+/// One word, with nothing in it that looks like an assignment, an address or a random string.
+fn is_plain(text: &str) -> bool {
+    let is_random = |run: &str| run.len() >= 16 && run.contains(|c: char| c.is_ascii_digit());
+    !text.contains(|c: char| c.is_whitespace() || c == '=')
+        && !text.contains("://")
+        && !text.split(|c: char| !c.is_ascii_alphanumeric()).any(is_random)
+}
+
+/// What to show in place of `value`, unless that is the value itself.
+fn safe_form(value: &str, keys: &[String]) -> Option<String> {
+    let own_key = keys.iter().rfind(|key| !key.is_empty()).map_or("", String::as_str);
+    let claims = crate::host::ALL.into_iter().filter_map(|host| host.profile().settings).flat_map(|shape| shape.claims);
+    let is_ctxs =
+        claims.into_iter().any(|claim| claim.value == value && claim.pointer.ends_with(&format!("/{own_key}")));
+    let is_variable = own_key.len() > 1 && !own_key.contains(|c: char| c.is_lowercase());
+    let names_a_secret =
+        ["key", "token", "secret", "passw", "credential"].iter().any(|word| own_key.to_lowercase().contains(word));
+    let is_private = is_variable || keys.iter().any(|key| ["env", "headers", "args"].contains(&key.as_str()));
+    let safe = match value.strip_suffix(')').and_then(|rule| rule.split_once('(')) {
+        _ if is_ctxs => return None,
+        _ if is_private || (names_a_secret && !["true", "false"].contains(&value)) => HIDDEN.to_owned(),
+        _ if is_plain(value) => return None,
+        // A permission rule, such as `Bash(curl -H ...)`.
+        Some((tool, inside)) if is_plain(tool) => format!("{tool}({})", shell::redact(inside)),
+        _ => command(value),
+    };
+    Some(safe).filter(|safe| safe != value)
+}
+
+/// ctx's own entries stay whole, but for the user's command inside them.
+fn command(command: &str) -> String {
+    let redacted = || {
+        Some(shell::redact(command)).filter(|shown| shown.split(' ').all(is_plain)).unwrap_or_else(|| HIDDEN.to_owned())
+    };
+    match StatusLine::of(command) {
+        StatusLine::Ours { earlier: Some(earlier), .. } => {
+            let shell = shell::written_for(command).unwrap_or(Shell::Posix);
+            match command.rsplit_once(&shell.quote(&earlier)).filter(|(_, after)| !after.contains('#')) {
+                Some((before, after)) => format!("{before}{}{after}", shell.quote(&shell::redact(&earlier))),
+                None => redacted(),
+            }
+        }
+        StatusLine::Ours { earlier: None, .. } if shell::written_for(command).is_some() && !command.contains('#') => {
+            command.to_owned()
+        }
+        _ if shell::is_ctx_hook(command, HOOK).is_some() && !command.contains('#') => command.to_owned(),
+        _ => redacted(),
+    }
+}
