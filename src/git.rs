@@ -1,6 +1,6 @@
 //! Questions to git. A repository is not trusted, so nothing that its config names is run.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
@@ -12,8 +12,27 @@ use crate::process::{self, Finished};
 /// Within the time that a host gives a hook.
 const PATIENCE: Duration = Duration::from_secs(2);
 
+/// The top of the checkout that holds `folder`.
+pub fn root(folder: &Path) -> Option<&Path> {
+    folder.ancestors().find(|root| root.join(".git").exists())
+}
+
 pub fn is_within_a_repository(folder: &Path) -> bool {
-    folder.ancestors().any(|root| root.join(".git").exists())
+    root(folder).is_some()
+}
+
+/// The main checkout, if `root` is the top of a linked worktree. A hook has no time to start git, so this reads files.
+pub fn main_checkout(root: &Path) -> Option<PathBuf> {
+    let path_in = |file: PathBuf, prefix: &str| {
+        let bytes = crate::platform::read_bounded(&file, 4096).ok()??;
+        let named = file.with_file_name("").join(str::from_utf8(&bytes).ok()?.strip_prefix(prefix)?.trim());
+        dunce::canonicalize(named).ok()
+    };
+    let own = path_in(root.join(".git"), "gitdir:")?;
+    // An archive can hold a `.git` file that names a trusted repository. Only a real worktree is named in return.
+    let is_mutual = path_in(own.join("gitdir"), "")? == dunce::canonicalize(root.join(".git")).ok()?;
+    let common = path_in(own.join("commondir"), "").filter(|common| is_mutual && own.starts_with(common))?;
+    common.ends_with(".git").then(|| common.parent().map(Path::to_owned))?
 }
 
 pub fn command(folder: &Path, env: &Env) -> Result<Command> {

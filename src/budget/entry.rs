@@ -2,12 +2,12 @@
 
 use super::id::Id;
 
-const BYTES_PER_TOKEN: f64 = 2.8;
+pub const USUAL_BYTES_PER_TOKEN: f64 = 2.8;
 /// What an image costs, in bytes of text: about 830 tokens, whatever the length of its base64.
 pub const IMAGE_BYTES: u64 = 2324;
 
 pub fn tokens_in(bytes: u64) -> u64 {
-    (bytes as f64 / BYTES_PER_TOKEN).round() as u64
+    (bytes as f64 / USUAL_BYTES_PER_TOKEN).round() as u64
 }
 
 #[derive(Debug, Clone, PartialEq)]

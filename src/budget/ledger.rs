@@ -125,7 +125,8 @@ impl Ledger {
             Entry::Compaction { id, automatic_at } => {
                 self.replays.is_under_way = !self.replays.seen.insert(id);
                 if !self.replays.is_under_way {
-                    self.evidence.note_compaction(automatic_at);
+                    let latest = self.latest.as_ref().map(|latest| latest.input).or(self.stale_size);
+                    self.evidence.note_compaction(automatic_at, latest);
                     self.compactions += 1;
                     if !std::mem::take(&mut self.awaits_compaction) || self.latest.is_some() {
                         self.start_afresh();

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+const WIDEST_GAP_PERCENT: u64 = 10;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Source {
@@ -17,7 +19,7 @@ pub enum Source {
     Default,
     /// Worked out from the status line's percentage.
     StatusLine,
-    /// Where this conversation was last compacted.
+    /// Where the host last compacted by itself, in this conversation or in one with the same setup.
     Compaction,
 }
 
@@ -57,6 +59,23 @@ pub struct Limit {
     pub ending: Ending,
 }
 
+/// Why ctx gives no percentage. Both parts are stored and shown, so they hold no variable's value.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Doubt {
+    pub why: String,
+    pub remedy: String,
+}
+
+impl Doubt {
+    /// The remedy that is always there.
+    pub const SET_LIMIT: &str =
+        "wait for one automatic compaction, or run `ctx config set providers.context.limit <tokens>`";
+
+    pub fn new(why: impl Into<String>, remedy: impl Into<String>) -> Self {
+        Self { why: why.into(), remedy: remedy.into() }
+    }
+}
+
 /// What a conversation has shown about where the host compacts.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -69,9 +88,38 @@ pub struct Evidence {
     largest_before_latest: u64,
     /// The size at the latest automatic compaction.
     compacted_at: Option<u64>,
+    /// The last request that was sent before it.
+    last_sent: u64,
 }
 
 impl Evidence {
+    pub fn compacted_at(self) -> Option<u64> {
+        self.compacted_at
+    }
+
+    /// Until a conversation has had a compaction of its own, an `earlier` one's counts.
+    pub fn after(self, earlier: Self) -> Self {
+        if self.compacted_at.is_some() || earlier.compacted_at.is_none() {
+            return self;
+        }
+        Self { largest_uncompacted: self.largest_uncompacted.max(earlier.largest_uncompacted), ..earlier }
+    }
+
+    /// The host's `rule` in the light of this evidence and of the `latest` request's size. `None` if they disprove it.
+    pub fn correct(self, rule: Option<Limit>, latest: Option<u64>) -> Option<Limit> {
+        let margin = |tokens: u64, percent: u64| tokens.saturating_add(tokens / 100 * percent);
+        // One large result can carry a request past the limit; a second request there cannot happen.
+        let is_passed = |tokens: u64| self.largest_uncompacted > margin(tokens, 1) || latest > Some(margin(tokens, 10));
+        let rule = rule.filter(|rule| !is_passed(rule.tokens));
+        let contradicts = |at: u64| rule.is_none_or(|rule| margin(at, 2) < rule.tokens);
+        match self.compacted_at.filter(|&at| contradicts(at) && !is_passed(at)) {
+            // The limit lies between the two sizes. After one huge result that says too little.
+            Some(at) if margin(self.largest_uncompacted.max(self.last_sent), WIDEST_GAP_PERCENT) < at => None,
+            Some(at) => Some(Limit::new(at, Source::Compaction, rule.map_or(Ending::Compaction, Limit::compacting))),
+            None => rule,
+        }
+    }
+
     pub fn note_response(&mut self) {
         self.largest_before_latest = self.largest_uncompacted;
     }
@@ -80,11 +128,14 @@ impl Evidence {
         self.largest_uncompacted = self.largest_uncompacted.max(size);
     }
 
-    pub fn note_compaction(&mut self, automatic_at: Option<u64>) {
-        match automatic_at {
-            Some(_) => self.compacted_at = automatic_at,
-            None => self.largest_uncompacted = self.largest_before_latest,
-        }
+    /// `latest` is the size of the last request before it.
+    pub fn note_compaction(&mut self, automatic_at: Option<u64>, latest: Option<u64>) {
+        let Some(at) = automatic_at else {
+            self.largest_uncompacted = self.largest_before_latest;
+            return;
+        };
+        self.compacted_at = Some(at);
+        self.last_sent = latest.filter(|size| *size <= at).unwrap_or(0);
     }
 }
 
@@ -93,17 +144,9 @@ impl Limit {
         Self { tokens, source, ending }
     }
 
-    /// The limit in the light of `evidence` and of the `latest` request's size, or `None` if they disprove it.
-    pub fn corrected(self, evidence: Evidence, latest: Option<u64>) -> Option<Self> {
-        let margin = |tokens: u64, percent: u64| tokens.saturating_add(tokens / 100 * percent);
-        // One large result can carry a request past the limit; a second request there cannot happen.
-        let is_passed =
-            |tokens: u64| evidence.largest_uncompacted > margin(tokens, 1) || latest > Some(margin(tokens, 10));
-        let is_early = |at: u64| self.source != Source::Module && margin(at, 5) < self.tokens;
-        match evidence.compacted_at.filter(|&at| (is_early(at) || is_passed(self.tokens)) && !is_passed(at)) {
-            Some(at) => Some(Self::new(at, Source::Compaction, Ending::Compaction)),
-            None => (!is_passed(self.tokens)).then_some(self),
-        }
+    /// The ending, given that the host has been seen to compact.
+    fn compacting(self) -> Ending {
+        if self.ending == Ending::Stop { Ending::Compaction } else { self.ending }
     }
 }
 
@@ -113,7 +156,7 @@ mod tests {
 
     fn corrected(largest_uncompacted: u64, compacted_at: Option<u64>) -> Option<u64> {
         let evidence = Evidence { largest_uncompacted, compacted_at, ..Evidence::default() };
-        Limit::new(367_000, Source::Default, Ending::Compaction).corrected(evidence, None).map(|limit| limit.tokens)
+        evidence.correct(Some(Limit::new(367_000, Source::Default, Ending::Compaction)), None).map(|limit| limit.tokens)
     }
 
     #[test]
@@ -123,5 +166,6 @@ mod tests {
         assert_eq!(corrected(400_000, None), None);
         assert_eq!(corrected(460_000, Some(467_200)), Some(467_200));
         assert_eq!(corrected(300_000, Some(100_000)), Some(367_000));
+        assert_eq!(corrected(120_000, Some(200_000)), None);
     }
 }

@@ -50,6 +50,7 @@ pub fn run(arguments: &cli::Status) -> Result<()> {
 fn fields(reading: &Reading) -> Value {
     let (record, budget) = (&reading.record, reading.budget);
     let limit = budget.and_then(|budget| budget.limit);
+    let doubt = reading.doubt();
     json!({
         "session_id": record.agent().session,
         "host": record.agent().host,
@@ -68,6 +69,8 @@ fn fields(reading: &Reading) -> Value {
         "source": choose_tokens(record).map(|(_, source)| source),
         "limit_source": limit.map(|limit| limit.source),
         "limit_inferred": limit.map(|limit| limit.source.is_inferred()),
+        "doubt": doubt.as_ref().map(|doubt| &doubt.why),
+        "remedy": doubt.as_ref().map(|doubt| &doubt.remedy),
     })
 }
 
@@ -151,10 +154,18 @@ fn describe(main: &Reading, subagents: &[Reading]) {
             );
         }
     }
+    let explain = |reading: &Reading| {
+        if let Some(doubt) = reading.doubt() {
+            row("why", doubt.why);
+            row("to settle", doubt.remedy);
+        }
+    };
+    explain(main);
     for subagent in subagents {
         row(
             "subagent",
             format!("{}: {}", subagent.record.agent().id.as_deref().unwrap_or_default(), headline(subagent)),
         );
+        explain(subagent);
     }
 }

@@ -37,6 +37,7 @@ pub fn run_hook(host: &dyn Host, event: &Event, env: &Env) -> Result<Option<Stri
     let text = store::change(file, new_record, |record| {
         let is_news = record.observe(event, tick.as_ref(), host, env);
         record.count_missed(&path);
+        record.exchange_evidence(env);
         is_news.then(|| {
             let presets = config.preset_thresholds();
             let preferences = Preferences {

@@ -4,6 +4,7 @@ pub mod find;
 mod hook;
 mod missed;
 mod notes;
+mod precedent;
 pub mod reading;
 mod record;
 pub mod rotation;

@@ -4,11 +4,12 @@ use serde::Serialize;
 
 use super::Record;
 use crate::budget::Budget;
-use crate::budget::limit::{Ending, Limit, Source};
+use crate::budget::limit::{Doubt, Ending, Limit, Source};
 use crate::budget::providers::Quota;
 use crate::config::{Basis, Config};
 use crate::env::Env;
 use crate::host::{self, Facts, Host, Tick};
+use crate::text;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -41,17 +42,31 @@ fn choose_limit(record: &Record, config: &Config, tokens: u64) -> Option<Limit> 
             window.filter(|size| tokens <= *size).map(|size| Limit::new(size, Source::Window, ending))
         }
         (Basis::Compaction, Some(chosen)) => Some(Limit::new(chosen, Source::Config, ending)),
-        (Basis::Compaction, None) => hosts?.corrected(ledger.evidence(), ledger.latest().map(|latest| latest.input)),
+        (Basis::Compaction, None) => record.evidence().correct(hosts, ledger.latest().map(|latest| latest.input)),
     }
 }
 
 /// `None` until the agent has had a response.
 pub fn budget(record: &Record, config: &Config) -> Option<Budget> {
     let (tokens, _) = choose_tokens(record)?;
+    let is_of_window = config.providers.context.basis == Basis::Window;
+    let tokens = tokens.saturating_add(if is_of_window { 0 } else { record.verdict().surcharge });
     Some(Budget {
         tokens,
         limit: choose_limit(record, config, tokens),
         tokens_per_call: record.ledger().tokens_per_call(),
+    })
+}
+
+/// Why a budget of this record has no limit.
+fn doubt(record: &Record) -> Doubt {
+    let verdict = record.verdict();
+    verdict.doubt.clone().unwrap_or_else(|| match verdict.limit {
+        Some(limit) => Doubt::new(
+            format!("the host did not compact at {} tokens, as its settings say", text::tokens(limit.tokens)),
+            Doubt::SET_LIMIT,
+        ),
+        None => Doubt::new("the host has not named the model's window yet", "wait for the next tool call or turn"),
     })
 }
 
@@ -75,5 +90,10 @@ impl Reading {
             record.catch_up(tick, host, env);
         }
         Self { budget: budget(&record, config), record }
+    }
+
+    /// Why there are tokens and no percentage.
+    pub fn doubt(&self) -> Option<Doubt> {
+        self.budget?.limit.is_none().then(|| doubt(&self.record))
     }
 }

@@ -9,13 +9,16 @@ use serde_json::{Map, Value};
 use super::input::MAX_ID_BYTES;
 use super::{Event, Tick};
 use crate::budget::ledger::Ledger;
-use crate::budget::limit::Limit;
+use crate::budget::limit::{Doubt, Limit};
 use crate::budget::providers::Quota;
 use crate::env::Env;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Facts {
+    /// The host's own version, where its transcript gives it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub version: Option<String>,
     pub model: Option<String>,
     pub window: Option<u64>,
     pub prompts: u32,
@@ -84,9 +87,23 @@ pub struct Situation<'a> {
     pub is_prompt: bool,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct LimitVerdict {
     pub limit: Option<Limit>,
+    /// Why there is no limit, if the rule met something that it does not understand.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub doubt: Option<Doubt>,
     /// A notice now would be out of date before it is read, or would repeat the host's own.
     pub is_quiet: bool,
+    /// What the host adds to a request's size before it compares that with the limit.
+    pub surcharge: u64,
+    /// A fingerprint of whatever bears on the limit and does not show in it, such as the API's address.
+    pub settings: u64,
+}
+
+impl From<Result<Limit, Doubt>> for LimitVerdict {
+    fn from(limit: Result<Limit, Doubt>) -> Self {
+        Self { limit: limit.as_ref().ok().copied(), doubt: limit.err(), ..Self::default() }
+    }
 }

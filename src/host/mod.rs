@@ -8,6 +8,7 @@ mod finding;
 mod gemini;
 mod input;
 pub mod json_hooks;
+mod live;
 mod profile;
 mod site;
 mod size;
@@ -20,7 +21,7 @@ use std::process::Command;
 
 use anyhow::Result;
 
-use crate::budget::entry::Entry;
+use crate::budget::entry::{Entry, USUAL_BYTES_PER_TOKEN};
 use crate::budget::providers::Quota;
 use crate::config::Config;
 use crate::env::Env;
@@ -29,6 +30,7 @@ use crate::shell::Shell;
 pub use event::{Event, HostFigures, Kind, Start, ToolCall};
 pub use facts::{Facts, LimitVerdict, News, Situation};
 pub use finding::{Finding, Severity};
+pub use live::Answer;
 pub use profile::{Feature, Profile};
 pub use site::{Scope, Site};
 pub use tick::Tick;
@@ -98,6 +100,28 @@ pub trait Host: Sync {
 
     fn is_subagent_transcript(&self, _path: &Path) -> bool {
         false
+    }
+
+    /// How many bytes of tool results and prompts make a token for this conversation's model.
+    fn bytes_per_token(&self, _facts: &Facts) -> f64 {
+        USUAL_BYTES_PER_TOKEN
+    }
+
+    /// The transcripts of this account's main agents, in any order.
+    fn transcripts(&self, _env: &Env) -> Vec<PathBuf> {
+        Vec::new()
+    }
+
+    /// The folder that the conversation in `transcript` was started in.
+    fn project_of(&self, _transcript: &Path) -> Option<PathBuf> {
+        None
+    }
+
+    /// Starts `program`, which is the host, and asks what is in effect in `project`. `None` if it has no way to say.
+    ///
+    /// It calls no model and runs no hook. Unless the user has trusted `project`, it runs nothing of the project's.
+    fn ask(&self, _program: &Path, _env: &Env, _project: &Path) -> Option<Result<Answer>> {
+        None
     }
 
     /// What in `settings` keeps ctx from working, beyond the checks that all hosts share.

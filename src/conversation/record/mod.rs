@@ -7,11 +7,14 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::missed;
+use super::precedent::Precedent;
 use crate::budget::decide::NoticeHistory;
 use crate::budget::effort::Mode;
 use crate::budget::id::Recent;
 use crate::budget::ledger::Ledger;
+use crate::budget::limit::Evidence;
 use crate::budget::providers::Spend;
+use crate::env::Env;
 use crate::host::transcript::Cursor;
 use crate::host::{Facts, LimitVerdict};
 
@@ -49,6 +52,7 @@ pub struct Record {
     facts: Facts,
     #[serde(rename = "rule")]
     verdict: LimitVerdict,
+    precedent: Precedent,
     spending: Option<Spending>,
     #[serde(rename = "said")]
     history: NoticeHistory,
@@ -109,8 +113,17 @@ impl Record {
         &self.facts
     }
 
-    pub fn verdict(&self) -> LimitVerdict {
-        self.verdict
+    pub fn verdict(&self) -> &LimitVerdict {
+        &self.verdict
+    }
+
+    /// What this conversation, and the last with the same setup, have shown about the limit.
+    pub fn evidence(&self) -> Evidence {
+        self.ledger.evidence().after(self.precedent.evidence)
+    }
+
+    pub fn exchange_evidence(&mut self, env: &Env) {
+        self.precedent.exchange(self.ledger.evidence(), &self.agent.host, &self.facts, &self.verdict, env);
     }
 
     pub fn history(&self) -> &NoticeHistory {

@@ -6,7 +6,9 @@ use super::{Agent, MOST_HANDLED, Record, Spending};
 use crate::budget::entry::{Entry, tokens_in};
 use crate::budget::id::Id;
 use crate::budget::ledger::Batch;
+use crate::budget::limit::Doubt;
 use crate::env::Env;
+use crate::error::hint_of;
 use crate::host::transcript::{Cursor, Transcript};
 use crate::host::{self, Event, Facts, Host, HostFigures, Kind, News, Situation, Start, Tick};
 use crate::state::log;
@@ -248,8 +250,10 @@ impl Observer<'_> {
     fn ask_for_limit(&mut self, is_prompt: bool) {
         let Record { agent, facts, ledger, verdict, .. } = &mut *self.record;
         let new = self.host.limit(&Situation { env: self.env, project: &agent.project, facts, ledger, is_prompt });
-        let new =
-            new.inspect_err(|error| log::write(self.env, &format!("no percentage: {error:#}"))).unwrap_or_default();
+        let new = new.unwrap_or_else(|error| {
+            log::write(self.env, &format!("no percentage: {error:#}"));
+            Err(Doubt::new(format!("{error:#}"), hint_of(&error).unwrap_or(Doubt::SET_LIMIT))).into()
+        });
         if verdict.limit.zip(new.limit).is_some_and(|(old, new)| old.tokens != new.tokens) {
             ledger.forget_evidence();
         }

@@ -120,7 +120,7 @@ impl Host for Claude {
         let settings = settings::Layers::read_in_a_hook(situation.env, situation.project)?;
         let opening = own.reopened_at.filter(|_| own.is_switched).or(situation.ledger.first_input());
         let overrides = compaction::Overrides::from(&settings, facts, &own);
-        Ok(LimitVerdict { limit: compaction::limit(facts, &own, &overrides, opening), is_quiet: false })
+        Ok(LimitVerdict { limit: compaction::limit(facts, &own, &overrides, opening), ..LimitVerdict::default() })
     }
 
     fn learn(&self, facts: &mut Facts, news: News<'_>, env: &Env) {

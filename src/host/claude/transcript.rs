@@ -9,8 +9,9 @@ use super::compaction::EARLIEST_COMPACTION;
 use crate::budget::entry::{Entry, IMAGE_BYTES, Prompt};
 use crate::budget::id::Id;
 use crate::host::Facts;
-use crate::host::input::lenient;
+use crate::host::input::{MAX_ID_BYTES, lenient};
 use crate::host::size::{size_of, target_of, text_entry};
+use crate::text::clip;
 
 /// Only top-level fields: `progress` lines and tool results hold subagents' usage further down.
 #[derive(Deserialize)]
@@ -19,6 +20,7 @@ struct Line<'a> {
     #[serde(rename = "type")]
     kind: &'a str,
     subtype: Option<&'a str>,
+    version: Option<&'a str>,
     uuid: Option<&'a str>,
     parent_uuid: Option<&'a str>,
     is_sidechain: Option<bool>,
@@ -107,6 +109,9 @@ pub fn read_line(text: &[u8], is_subagent: bool, facts: &mut Facts, entries: &mu
     let Ok(line) = serde_json::from_slice::<Line<'_>>(text) else { return };
     if line.is_sidechain == Some(true) && !is_subagent {
         return;
+    }
+    if line.version.is_some() && line.version != facts.version.as_deref() {
+        facts.version = line.version.map(|version| clip(version, MAX_ID_BYTES).to_owned());
     }
     let line_id = || line.uuid.map_or_else(|| Id::of(text), Id::of);
     match (line.kind, &line.message, &line.attachment) {

@@ -164,6 +164,7 @@ impl Host for Codex {
         Ok(LimitVerdict {
             limit: tokens.map(|tokens| Limit::new(tokens, Source::Rule, Ending::Compaction)),
             is_quiet: reminds && is_near,
+            ..LimitVerdict::default()
         })
     }
 

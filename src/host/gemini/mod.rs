@@ -159,7 +159,11 @@ impl Host for Gemini {
             (true, true) => Limit::new(window, Source::Rule, Ending::Stop),
             (false, _) => Limit::new(threshold, source, Ending::Compaction),
         };
-        Ok(LimitVerdict { limit: Some(limit), is_quiet: is_past && situation.is_prompt && situation.facts.prompts > 1 })
+        Ok(LimitVerdict {
+            limit: Some(limit),
+            is_quiet: is_past && situation.is_prompt && situation.facts.prompts > 1,
+            ..LimitVerdict::default()
+        })
     }
 
     fn inspect(&self, site: &Site, settings: &Document, env: &Env, project: &Path) -> Vec<Finding> {

@@ -1,0 +1,14 @@
+//! What a host says, when it is started and asked, about the settings and hooks that it would use.
+
+use super::Finding;
+
+pub struct Answer {
+    /// What the host was asked about, to follow "checked": "its settings and hooks".
+    pub checked: String,
+    /// Why ctx's hooks would not run, in the host's own words where it gives them. None of them holds a secret.
+    pub findings: Vec<Finding>,
+    /// Whether the host would run ctx's hooks.
+    pub runs_hooks: bool,
+    /// The ids of ctx's own guesses that this answer replaces.
+    pub settles: &'static [&'static str],
+}
