@@ -13,6 +13,8 @@ pub struct Event {
     pub kind: Kind,
     pub session: String,
     pub agent: Option<String>,
+    /// The name of the definition that the agent was made from.
+    pub agent_type: Option<String>,
     /// The transcript of this agent, not of its parent.
     pub transcript: Option<PathBuf>,
     pub project: PathBuf,
@@ -64,8 +66,9 @@ pub struct ToolCall {
 pub struct HostFigures {
     pub tokens: Option<u64>,
     pub output_tokens: Option<u64>,
-    pub threshold: Option<u64>,
     pub cost_usd: Option<f64>,
     pub quotas: Vec<Quota>,
     pub effort: Levels,
+    /// What only the host's own rule for the limit reads.
+    pub private: serde_json::Value,
 }

@@ -57,7 +57,7 @@ impl Figures {
         event.figures = Some(HostFigures {
             tokens: self.tokens.filter(is_plausible),
             output_tokens: self.output_tokens.filter(is_plausible),
-            threshold: self.threshold.filter(is_plausible),
+            private: self.threshold.filter(is_plausible).into(),
             cost_usd: self.cost_usd.filter(|usd| *usd > 0.0),
             quotas: self.rate_limits.into_iter().flatten().filter_map(quota).collect(),
             effort: Levels {

@@ -52,7 +52,7 @@ pub fn learn(facts: &mut Facts, news: News<'_>, env: &Env) {
         }
         News::Event(event) => {
             own.reports_window |= event.window.is_some();
-            own.threshold = event.figures.as_ref().and_then(|figures| figures.threshold);
+            own.threshold = event.figures.as_ref().and_then(|figures| figures.private.as_u64());
         }
     }
     facts.set_private(own);

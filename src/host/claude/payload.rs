@@ -20,6 +20,7 @@ struct Payload<'a> {
     hook_event_name: String,
     session_id: String,
     agent_id: Option<String>,
+    agent_type: Option<String>,
     transcript_path: Option<PathBuf>,
     cwd: Option<PathBuf>,
     prompt_id: Option<String>,
@@ -82,6 +83,7 @@ pub fn event(input: &str, env: &Env) -> Result<Option<Event>> {
     } = sent;
     let mut event = Origin { name, session, agent, transcript, cwd }.event(kind)?;
     event.project = super::project_folder(event.project, env);
+    event.agent_type = sent.agent_type;
     event.model = lenient(sent.model);
     event.window =
         lenient::<Window>(sent.context_window).map(|window| window.context_window_size).filter(|size| *size > 0);

@@ -29,6 +29,7 @@ impl Origin {
             agent: self.agent.filter(|id| !id.is_empty()).map(checked_id).transpose()?,
             transcript: self.transcript,
             project: self.cwd.or_else(|| std::path::absolute(".").ok()).unwrap_or_default(),
+            agent_type: None,
             model: None,
             window: None,
             figures: None,
