@@ -1,14 +1,15 @@
 // Gathers the host's own numbers for one agent.
 import type { EngineInterface, TurnStepResult } from "claude-code";
 import { hasBinary } from "./binary";
-import type { Effort, Figures } from "./protocol";
+import type { Compaction, Effort, Figures, Reply } from "./protocol";
+import { compactionSettings } from "./settings";
 
 type Response = { tokens: number; output_tokens: number; effort?: Effort };
-type Compaction = Pick<Figures, "threshold" | "auto_compact">;
 
 /** By subagent id; the main agent is `undefined`. */
 const latestResponses = new Map<string | undefined, Response>();
 let knownCompaction: { model: string; window: number; figures: Compaction } | undefined;
+let knownSettings: Reply[] | undefined;
 /** The host settles its threshold at a model's first response, and reports a provisional one until then. */
 let current: { model: string; hasResponded: boolean } | undefined;
 
@@ -30,6 +31,7 @@ export function forgetResponse(agentId: string | undefined): void {
 
 export function forgetThreshold(): void {
   knownCompaction = undefined;
+  knownSettings = undefined;
 }
 
 export function forgetModel(): void {
@@ -39,9 +41,16 @@ export function forgetModel(): void {
 /** Never rejects. */
 export async function gatherFigures($: EngineInterface, agentId?: string): Promise<Figures | undefined> {
   if (!hasBinary()) return undefined;
+  const main = await mainAgentFigures($).catch(() => undefined);
+  knownSettings ??= await compactionSettings($).catch(() => undefined);
+  if (agentId === undefined) return main && { ...main, settings: knownSettings };
   // Inside a subagent `$.session.usage()` still describes the main agent.
-  if (agentId !== undefined) return latestResponses.get(agentId);
-  return mainAgentFigures($).catch(() => undefined);
+  return { ...latestResponses.get(agentId), settings: knownSettings, main: main && compactionOf(main) };
+}
+
+function compactionOf({ model, window, threshold, threshold_source, auto_compact }: Figures): Figures["main"] {
+  if (model === undefined || window === undefined) return undefined;
+  return { model, window, threshold, threshold_source, auto_compact };
 }
 
 async function mainAgentFigures($: EngineInterface): Promise<Figures> {
@@ -66,7 +75,11 @@ async function compactionFigures($: EngineInterface, model: string, window: numb
   if (knownCompaction?.model === model && knownCompaction.window === window) return knownCompaction.figures;
   const { breakdown } = (await $.session.usage({ breakdown: "summary" })).context;
   if (breakdown === undefined) return {};
-  const figures = { threshold: breakdown.autoCompactThreshold ?? null, auto_compact: breakdown.isAutoCompactEnabled };
+  const figures = {
+    threshold: breakdown.autoCompactThreshold ?? null,
+    threshold_source: breakdown.autocompactSource,
+    auto_compact: breakdown.isAutoCompactEnabled,
+  };
   knownCompaction = { model, window, figures };
   return figures;
 }

@@ -3,13 +3,17 @@ import type { SessionRateLimit, TurnStepInput } from "claude-code";
 
 export type Effort = NonNullable<TurnStepInput["effort"]>;
 
+export type Compaction = { threshold?: number | null; threshold_source?: string; auto_compact?: boolean };
+
 /** A figure that is not known is left out. */
-export type Figures = {
+export type Figures = Compaction & {
   tokens?: number;
   output_tokens?: number;
   window?: number;
-  threshold?: number | null;
-  auto_compact?: boolean;
+  /** Of each source of settings, strongest first, the keys that bear on compaction. */
+  settings?: Reply[];
+  /** For a subagent: what the host says of the main agent, the only one that it describes. */
+  main?: Compaction & { model: string; window: number };
   model?: string;
   cost_usd?: number;
   rate_limits?: SessionRateLimit[];

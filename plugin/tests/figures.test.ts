@@ -14,10 +14,17 @@ async function startHost($: Engine, on: On, tokens: number | undefined, hasBinar
     const stdout = hasBinary && e.argv.includes("--locate") ? "/bin/ctx\n" : "";
     return { value: { exitCode: 0, stdout, stderr: "", isStdoutTruncated: false, isStderrTruncated: false } };
   });
+  on("settings.read", (_$, e) => ({
+    value: e.source === "user" ? { autoCompactWindow: 200_000, env: { KEY: "secret" } } : {},
+  }));
   on("session.usage", (_$, e) => {
     if (host.isBroken) return { deny: "broken" };
     if (e.breakdown) host.breakdowns += 1;
-    const breakdown = e.breakdown && { autoCompactThreshold: 167_000, isAutoCompactEnabled: true };
+    const breakdown = e.breakdown && {
+      autoCompactThreshold: 167_000,
+      autocompactSource: "settings",
+      isAutoCompactEnabled: true,
+    };
     const context = { tokens, window: 200_000, breakdown };
     return { value: { startedAt: 0, context, rateLimits: RATE_LIMITS, cost: { usd: 1.5 } } as SessionUsage };
   });
@@ -40,7 +47,9 @@ async function respond($: Engine): Promise<void> {
   for await (const _ of $.turn.step({ turnId: "turn", index: 0, model: "model", effort: "high", messageCount: 1 }));
 }
 
-const ALWAYS_KNOWN = { window: 200_000, model: "model", cost_usd: 1.5, rate_limits: RATE_LIMITS };
+const settings = [{}, {}, {}, {}, { autoCompactWindow: 200_000 }];
+const ALWAYS_KNOWN = { window: 200_000, model: "model", cost_usd: 1.5, rate_limits: RATE_LIMITS, settings };
+const COMPACTION = { threshold: 167_000, threshold_source: "settings", auto_compact: true };
 
 test("every batch gets the figures, from one breakdown", async ($, on) => {
   const host = await startHost($, on, 30_000);
@@ -48,7 +57,7 @@ test("every batch gets the figures, from one breakdown", async ($, on) => {
   await $.classic.PostToolBatch({ tool_calls: [] });
   await $.classic.PostToolBatch({ tool_calls: [] });
   const response = { tokens: 30_000, output_tokens: 700, effort: "high" };
-  const figures = { ...ALWAYS_KNOWN, ...response, threshold: 167_000, auto_compact: true };
+  const figures = { ...ALWAYS_KNOWN, ...response, ...COMPACTION };
   expect(host.handed).toEqual([figures, figures]);
   expect(host.breakdowns).toBe(1);
 });
@@ -65,10 +74,11 @@ test("a size from another model or an earlier run comes without a threshold", as
   expect(host.handed).toEqual([{ ...ALWAYS_KNOWN, tokens: 30_000 }]);
 });
 
-test("a subagent gets none of its parent's figures", async ($, on) => {
+test("a subagent gets the settings and its parent's threshold, but not its size", async ($, on) => {
   const host = await startHost($, on, 30_000);
+  await respond($);
   await $.classic.PostToolBatch({ tool_calls: [], agent_id: "agent" });
-  expect(host.handed).toEqual(["nothing"]);
+  expect(host.handed).toEqual([{ settings, main: { model: "model", window: 200_000, ...COMPACTION } }]);
 });
 
 test("the command hook still runs when the host's call fails", async ($, on) => {

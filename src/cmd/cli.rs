@@ -28,6 +28,9 @@ pub enum Command {
         /// Print the findings as JSON
         #[arg(long)]
         json: bool,
+        /// Also start each host and ask it which settings and hooks are in effect (no model is called)
+        #[arg(long)]
+        live: bool,
     },
     /// Take, list, compare and restore the backups of settings files
     #[command(subcommand)]

@@ -7,8 +7,8 @@ use crate::env::Env;
 use crate::host::Severity;
 use crate::text::count;
 
-pub fn run(json: bool) -> Result<()> {
-    let mut findings = crate::doctor::examine(&Env::capture()?, &super::current_folder()?)?;
+pub fn run(json: bool, live: bool) -> Result<()> {
+    let mut findings = crate::doctor::examine(&Env::capture()?, &super::current_folder()?, live)?;
     findings.sort_by_key(|finding| finding.severity);
     let total = |severity| findings.iter().filter(|finding| finding.severity == severity).count() as u64;
     if json {

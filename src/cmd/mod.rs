@@ -49,7 +49,7 @@ fn dispatch(command: Command) -> Result<()> {
     match command {
         Command::Install(arguments) => install::run(&arguments),
         Command::Uninstall(arguments) => uninstall::run(&arguments),
-        Command::Doctor { json } => doctor::run(json),
+        Command::Doctor { json, live } => doctor::run(json, live),
         Command::Backup(verb) => backup::run(&verb),
         Command::Status(arguments) => status::run(&arguments),
         Command::Report { json, transcript } => report::run(transcript, json),

@@ -131,11 +131,17 @@ fn describe(main: &Reading, subagents: &[Reading]) {
                 ),
             );
         }
-        if let Some((percent, window)) = window_percentage(main).zip(record.facts().window) {
-            row(
-                "window",
-                format!("{percent}% of the whole {}, which is what other status lines show", text::tokens(window)),
-            );
+        if let Some((percent, whole)) = window_percentage(main).zip(record.facts().window) {
+            let of_whole = format!("{percent}% of the whole {}", text::tokens(whole));
+            let elsewhere = match record.verdict().shown_window {
+                Some(window) => format!(
+                    "; other status lines show {:.0}%, of the {} that the host compacts in",
+                    100.0 * budget.tokens as f64 / window as f64,
+                    text::tokens(window)
+                ),
+                None => String::new(),
+            };
+            row("window", of_whole + &elsewhere);
         }
         let source = match choose_tokens(record) {
             Some((_, TokenSource::Bridge)) => "module",

@@ -1,11 +1,13 @@
-//! The checks behind `ctx doctor` that hold for any host. They read, and never write or run anything.
+//! The checks behind `ctx doctor` that hold for any host. They never write, and only `live` runs anything.
 //!
 //! Findings are meant to be pasted into bug reports: commands appear only through `shell::redact`.
 
 mod entries;
 mod file;
+mod live;
 mod missing;
 mod runtime;
+mod unhooked;
 
 use std::path::Path;
 
@@ -24,16 +26,22 @@ use crate::setup::planner::Planner;
 use crate::shell::Shell;
 use crate::text;
 pub use file::inspect;
+pub use live::Asked;
 pub use missing::since_the_backup;
 pub use runtime::check_config;
+use unhooked::Install;
 
-pub fn examine(env: &Env, project: &Path) -> Result<Vec<Finding>> {
+/// With `is_live`, each host that ctx is installed for is started and asked.
+pub fn examine(env: &Env, project: &Path, is_live: bool) -> Result<Vec<Finding>> {
     let (config, config_errors) = Config::load(env, Some(project));
     let (planner, backups) = (Planner::new(env, project, &config)?, Backups::load(env));
     let mut here = Checked::default();
-    planner.here.iter().for_each(|site| here.add(site, &planner, &backups));
-    let (mut installed, is_any_unreadable) = (here.installed.clone(), here.is_any_unreadable);
-    let mut findings = here.finish(&host::ALL, &planner, env);
+    let outer: Vec<_> = host::ALL.into_iter().flat_map(|host| host.outer_sites(env, project)).collect();
+    planner.here.iter().chain(&outer).for_each(|site| here.add(site, &planner, &backups));
+    let of_hosts = |host| [here.ask(host, is_live, env, project), here.unhooked(host, &planner).into_iter().collect()];
+    let of_hosts = host::ALL.map(of_hosts).concat().concat();
+    let (mut installed, is_any_unreadable) = (here.installed.clone(), !here.unreadable.is_empty());
+    let mut findings = [here.finish(&host::ALL, &planner, env), of_hosts].concat();
     // A file that cannot be read may hold the entries.
     if installed.is_empty() && !is_any_unreadable {
         findings.push(Finding::problem("not-installed", "ctx is not installed for any host", "run `ctx install`"));
@@ -50,13 +58,13 @@ pub fn examine(env: &Env, project: &Path) -> Result<Vec<Finding>> {
     {
         let (mut account, env) = (Checked::default(), site.account_env(env));
         account.add(site, &planner, &backups);
-        installed.extend(&account.installed);
+        installed.extend(account.installed.iter().cloned());
         findings.extend(
             account.finish(&[site.host], &planner, &env).into_iter().map(|finding| in_account(finding, site, &env)),
         );
     }
     findings.extend(runtime::check_config(&config, &config_errors, env));
-    let hosts = host::ALL.into_iter().filter(|host| installed.contains(host));
+    let hosts = host::ALL.into_iter().filter(|host| installed.iter().any(|site| site.host == *host));
     findings.extend(hosts.flat_map(|host| runtime::check_activity(host, &config, env)));
     findings.extend(runtime::check_state(env).or_else(|| runtime::check_log(env)));
 
@@ -81,18 +89,19 @@ fn in_account(finding: Finding, site: &Site, env: &Env) -> Finding {
 /// The findings for the sites of one account.
 #[derive(Default)]
 struct Checked {
-    findings: Vec<Finding>,
+    findings: Vec<(Site, Finding)>,
     of_files: Vec<Finding>,
-    installed: Vec<&'static dyn Host>,
-    is_any_unreadable: bool,
+    installed: Vec<Site>,
+    unreadable: Vec<Site>,
 }
 
 impl Checked {
     fn add(&mut self, site: &Site, planner: &Planner<'_>, backups: &Backups<'_>) {
         let (env, project, shape) = (&site.account_env(planner.env), planner.project, site.host.profile().settings);
+        let mut findings = Vec::new();
         let document = shape.map(|_| read(site, env)).transpose().unwrap_or_else(|finding| {
-            self.findings.push(finding);
-            self.is_any_unreadable = true;
+            findings.push(finding);
+            self.unreadable.push(site.clone());
             None
         });
         // What a refresh would do, if it kept the program that the entries name.
@@ -113,29 +122,53 @@ impl Checked {
             if is_installed {
                 let is_outdated =
                     actions.iter().any(|action| matches!(action, Action::Patch(patch) if patch.changes_the_file()));
-                self.findings
+                findings
                     .extend(entries::Installed { site, shape, document, receipt, other_hooks, is_outdated }.check(env));
-                self.findings.extend(missing::on_this_machine(site, document, planner));
+                findings.extend(missing::on_this_machine(site, document, planner));
             }
             if is_installed || shape.scopes_interact {
-                self.findings.extend(inspect(site, document, env, project));
+                findings.extend(inspect(site, document, env, project));
             }
-            self.findings.extend(missing::since_the_backup(site, document, planner, backups));
+            findings.extend(missing::since_the_backup(site, document, planner, backups));
         }
-        self.installed.extend(is_installed.then_some(site.host));
+        self.installed.extend(is_installed.then(|| site.clone()));
+        self.findings.extend(findings.into_iter().map(|finding| (site.clone(), finding)));
+    }
+
+    /// Takes out the guesses that the host's answer replaces, and returns that answer.
+    fn ask(&mut self, host: &'static dyn Host, is_live: bool, env: &Env, project: &Path) -> Vec<Finding> {
+        let sites = self.installed.iter().chain(&self.unreadable).filter(|site| site.host == host);
+        let scopes: Vec<_> = sites.map(|site| site.scope).collect();
+        if !is_live || scopes.is_empty() {
+            return Vec::new();
+        }
+        let asked = Asked::new(host, env, project);
+        self.findings.retain(|(site, guess)| !asked.settles(site, guess));
+        asked.findings(&scopes)
+    }
+
+    fn unhooked(&self, host: &'static dyn Host, planner: &Planner<'_>) -> Option<Finding> {
+        // Entries that came with a repository, or were typed, have no receipt.
+        let install = |site: &Site| {
+            let receipt = planner.receipts.of(&site.path).and_then(|receipt| receipt.stored_at.as_ref());
+            let since = receipt.unwrap_or(&site.path).metadata().ok()?.modified().ok()?;
+            Some(Install { project: (site.scope != Scope::User).then(|| planner.project.to_owned()), since })
+        };
+        let installs: Vec<_> = self.installed.iter().filter(|site| site.host == host).filter_map(install).collect();
+        unhooked::check(host, &installs, planner.env)
     }
 
     fn finish(mut self, hosts: &[&'static dyn Host], planner: &Planner<'_>, env: &Env) -> Vec<Finding> {
         // With no entries there is nothing to be inactive.
-        self.findings.retain(|finding| !self.installed.is_empty() || finding.id != "hooks-disabled");
+        self.findings.retain(|(_, finding)| !self.installed.is_empty() || finding.id != "hooks-disabled");
         let examine = |host: &&'static dyn Host| {
-            host.examine(self.installed.contains(host), planner.config, env, planner.project)
+            host.examine(self.installed.iter().any(|site| site.host == *host), planner.config, env, planner.project)
         };
         let of_hosts: Vec<_> = hosts.iter().flat_map(examine).collect();
         // Files that the host does not load are not well for being there.
         let is_shadowed = of_hosts.iter().any(|finding| finding.id == "plugin-shadowed");
         self.of_files.retain(|finding| finding.id == "plugin-changed" || !is_shadowed);
-        [self.findings, self.of_files, of_hosts].concat()
+        self.findings.into_iter().map(|(_, finding)| finding).chain(self.of_files).chain(of_hosts).collect()
     }
 }
 

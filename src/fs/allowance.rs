@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 
+use crate::error::hinted;
 use crate::platform;
 
 /// A file's format, with what it costs to parse.
@@ -41,13 +42,17 @@ impl Allowance {
         Self { bytes: 16 << 20, values: 200_000 }
     }
 
-    /// The file's bytes, or `None` if it is not there to be read. It is an error if it is past what is left.
+    /// The file's bytes, or `None` if it is not there to be read. It is an error if it is forbidden, or past what is left.
     pub fn read(&mut self, path: &Path, format: Format) -> Result<Option<Vec<u8>>> {
-        let exceeded = || anyhow!("{} is past the limit of what a hook reads", path.display());
+        let exceeded =
+            || hinted(format!("{} is past the limit of what a hook reads", path.display()), "make it smaller");
         match platform::read_bounded(path, (self.bytes / format.cost().1) as u64) {
             Ok(Some(bytes)) if self.admits(&bytes, format) => Ok(Some(bytes)),
             Ok(Some(_)) => Err(exceeded()),
             Err(error) if error.kind() == std::io::ErrorKind::FileTooLarge => Err(exceeded()),
+            Err(error) if error.kind() == std::io::ErrorKind::PermissionDenied => {
+                Err(hinted(format!("ctx may not read {}", path.display()), "make it readable"))
+            }
             Ok(None) | Err(_) => Ok(None),
         }
     }

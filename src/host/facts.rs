@@ -98,6 +98,9 @@ pub struct LimitVerdict {
     pub is_quiet: bool,
     /// What the host adds to a request's size before it compares that with the limit.
     pub surcharge: u64,
+    /// The size that the host's own percentage is a share of, if that is not the model's window.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shown_window: Option<u64>,
     /// A fingerprint of whatever bears on the limit and does not show in it, such as the API's address.
     pub settings: u64,
 }

@@ -1,6 +1,6 @@
 //! What a host says, when it is started and asked, about the settings and hooks that it would use.
 
-use super::Finding;
+use super::{Finding, Scope};
 
 pub struct Answer {
     /// What the host was asked about, to follow "checked": "its settings and hooks".
@@ -11,4 +11,6 @@ pub struct Answer {
     pub runs_hooks: bool,
     /// The ids of ctx's own guesses that this answer replaces.
     pub settles: &'static [&'static str],
+    /// The scopes whose files the host read.
+    pub scopes: &'static [Scope],
 }

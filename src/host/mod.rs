@@ -75,6 +75,11 @@ pub trait Host: Sync {
     /// The file through which the host runs ctx at `scope`, if it has that scope.
     fn main_file(&self, scope: Scope, env: &Env, project: &Path) -> Option<PathBuf>;
 
+    /// Sites outside `project` that the host reads too when it is started there.
+    fn outer_sites(&self, _env: &Env, _project: &Path) -> Vec<Site> {
+        Vec::new()
+    }
+
     /// What should be on disk at one site. The host changes nothing itself.
     fn wants(&self, request: &Request<'_>) -> Result<Wants>;
 

@@ -87,7 +87,7 @@ fn purge(env: &Env) -> String {
 }
 
 fn findings(env: &Env) -> Vec<&'static str> {
-    crate::doctor::examine(env, &env.home).unwrap().iter().map(|finding| finding.id).collect()
+    crate::doctor::examine(env, &env.home, false).unwrap().iter().map(|finding| finding.id).collect()
 }
 
 #[test]

@@ -1,10 +1,12 @@
 //! The bridge is the plugin's module, which runs inside the host. This is what it sends.
 //! `docs/plugin-protocol.md` describes it.
 
+use std::num::NonZeroU32;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
 use super::tick::Instant;
 use crate::budget::effort::Levels;
@@ -20,12 +22,43 @@ pub struct Figures {
     tokens: Option<u64>,
     output_tokens: Option<u64>,
     window: Option<u64>,
-    threshold: Option<u64>,
     model: Option<String>,
     cost_usd: Option<f64>,
     rate_limits: Option<Vec<RateLimit>>,
     /// A level's name, or a number.
-    effort: Option<serde_json::Value>,
+    effort: Option<Value>,
+    /// The fields of [`Told`].
+    #[serde(flatten)]
+    rest: Map<String, Value>,
+}
+
+/// What the host knows about where it compacts.
+#[derive(Debug, Default, Deserialize)]
+pub struct Told {
+    #[serde(flatten)]
+    pub compaction: Compaction,
+    /// Of each source of settings, strongest first, the keys that bear on compaction.
+    pub settings: Option<Vec<Value>>,
+    /// Sent for a subagent.
+    pub main: Option<MainAgent>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Compaction {
+    pub threshold: Option<NonZeroU32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub threshold_source: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub auto_compact: Option<bool>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct MainAgent {
+    pub model: String,
+    pub window: u64,
+    #[serde(flatten)]
+    pub compaction: Compaction,
 }
 
 #[derive(Debug, Deserialize)]
@@ -57,7 +90,7 @@ impl Figures {
         event.figures = Some(HostFigures {
             tokens: self.tokens.filter(is_plausible),
             output_tokens: self.output_tokens.filter(is_plausible),
-            private: self.threshold.filter(is_plausible).into(),
+            private: self.rest.into(),
             cost_usd: self.cost_usd.filter(|usd| *usd > 0.0),
             quotas: self.rate_limits.into_iter().flatten().filter_map(quota).collect(),
             effort: Levels {
@@ -84,7 +117,7 @@ pub enum Ask {
         interactive: bool,
     },
     Effort {
-        own: serde_json::Value,
+        own: Value,
         permission_mode: Option<String>,
         ctx: Option<Box<Figures>>,
     },

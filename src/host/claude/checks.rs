@@ -29,13 +29,18 @@ pub fn inspect(file: &Path, document: &Document, env: &Env, project: &Path) -> V
         );
         findings.push(Finding::problem("hooks-disabled", message, "remove `disableAllHooks`, or set it to false"));
     }
-    if layers.find("/allowManagedHooksOnly") == Some((&settings::managed_file(), &Value::Bool(true))) {
-        let message = "ctx is installed but inactive: your organisation's policy sets `allowManagedHooksOnly`";
-        findings.push(Finding::problem(
-            "hooks-disabled",
-            message,
-            "ask an administrator to add ctx's hooks to the managed settings",
-        ));
+    let locks_hooks =
+        |value: &Value| *value == true || value.as_array().is_some_and(|all| all.contains(&"hooks".into()));
+    // The second leaves a plugin's hooks alone.
+    let is_in_a_file = json_hooks::handlers(document).iter().any(json_hooks::Handler::calls_ctx);
+    for (key, applies) in [("allowManagedHooksOnly", true), ("strictPluginOnlyCustomization", is_in_a_file)] {
+        if applies && layers.managed().find_map(|policy| policy.get(key)).is_some_and(locks_hooks) {
+            findings.push(Finding::problem(
+                "hooks-disabled",
+                format!("ctx is installed but inactive: your organisation's policy sets `{key}`"),
+                "ask an administrator to add ctx's hooks to the managed settings",
+            ));
+        }
     }
     let has_ctx = |command: Option<&str>| command.is_some_and(|command| StatusLine::of(command) != StatusLine::Foreign);
     if let Some((source, command)) = layers.find(json_hooks::STATUS_COMMAND)
@@ -56,8 +61,7 @@ pub fn inspect(file: &Path, document: &Document, env: &Env, project: &Path) -> V
             "remove it from `env`",
         ));
     }
-    let has_hooks = json_hooks::handlers(document).iter().any(json_hooks::Handler::calls_ctx);
-    if has_hooks && settings::has_token_reminder(&layers) {
+    if is_in_a_file && settings::has_token_reminder(&layers) {
         let message =
             "on most models Claude Code also says \"15000000 tokens left\", which contradicts the true figure";
         findings.push(Finding::warning("padded-reminder", message, "run `ctx install --no-token-reminder`"));

@@ -1,123 +1,137 @@
-//! Where Claude Code compacts. `scripts/e2e` checks each case against the real host.
+//! Where Claude Code compacts: what it says through the bridge, else its rule. `scripts/e2e` checks both against the host.
 
+use super::chosen::{self, Chosen, SMALLEST_WINDOW, USE_THE_PLUGIN};
 use super::facts::ClaudeFacts;
-use super::settings::{Layers, whole_number};
-use crate::budget::limit::{Ending, Limit, Source};
-use crate::budget::threshold::parse_tokens;
+use super::model::{DEFAULT_WINDOW, Habit, Model};
+use crate::budget::limit::{Doubt, Ending, Limit, Source};
 use crate::env::is_truthy;
-use crate::host::Facts;
-use crate::jsonc::child;
+use crate::text::printable;
 
 const MAX_OUTPUT_RESERVE: u64 = 20_000;
 const COMPACTION_BUFFER: u64 = 13_000;
 const REFUSAL_BUFFER: u64 = 3000;
-const SMALLEST_WINDOW: u64 = 100_000;
 /// A compaction before this had some other cause than the window.
 pub const EARLIEST_COMPACTION: u64 = SMALLEST_WINDOW - MAX_OUTPUT_RESERVE - COMPACTION_BUFFER;
-const STANDARD_WINDOW: u64 = 200_000;
-/// Recent million-token models compact as if their window were this.
-const DEFAULT_WINDOW: u64 = 400_000;
+/// The host widens its default, by an amount that it does not tell, for a conversation that opens this large.
+const LARGE_OPENING: u64 = 200_000;
+/// The bridge's word for a window that nothing has set. The host then waits for the API to refuse a request.
+const NOT_SET: &str = "auto";
 
-/// What the user has set, in variables, flags and settings.
-#[derive(Debug, Default, Clone)]
-pub struct Overrides {
-    is_off: bool,
-    window: Option<u64>,
-    percent: Option<f64>,
-    max_output: Option<u64>,
+/// All that the limit depends on.
+pub struct Setup<'a> {
+    /// The model's window.
+    pub whole: u64,
+    pub own: &'a ClaudeFacts,
+    pub chosen: &'a Chosen,
+    pub variable: &'a dyn Fn(&str) -> Option<String>,
+    /// The size of the first request with this model.
+    pub opening: Option<u64>,
 }
 
-impl Overrides {
-    pub fn from(settings: &Layers<'_>, facts: &Facts, own: &ClaudeFacts) -> Self {
-        let size = |name| settings.variable(name).as_deref().and_then(parse_tokens);
-        let is_set = |name| settings.variable(name).is_some_and(|value| is_truthy(&value));
-        let model = facts.model.as_deref().unwrap_or_default().trim_end_matches("[1m]");
-        // A model's own "auto" cancels the general setting, and the host drops a size out of range.
-        let setting = settings
-            .get(&child(&child("/modelSettings", model), "autoCompactWindow"))
-            .or_else(|| settings.get("/autoCompactWindow"));
-        let setting = setting.and_then(whole_number).filter(|size| (SMALLEST_WINDOW..=1_000_000).contains(size));
-        let percent = settings
-            .variable("CLAUDE_AUTOCOMPACT_PCT_OVERRIDE")
-            .and_then(|text| text.trim().trim_end_matches('%').parse().ok());
-        Self {
-            is_off: is_set("DISABLE_AUTO_COMPACT")
-                || is_set("DISABLE_COMPACT")
-                || own.compaction_flag.or_else(|| settings.get("/autoCompactEnabled")?.as_bool()) == Some(false),
-            window: size("CLAUDE_CODE_AUTO_COMPACT_WINDOW").or(own.window_flag).or(setting),
-            percent: percent.filter(|percent| *percent > 0.0 && *percent <= 100.0),
-            max_output: size("CLAUDE_CODE_MAX_OUTPUT_TOKENS"),
+/// The window that the host compacts in. Without one it compacts only when the API refuses a request.
+type Compacting = (Option<u64>, Source);
+
+impl Setup<'_> {
+    /// The limit, and the size that the host's own percentage is a share of.
+    pub fn limit(&self) -> Result<(Limit, u64), Doubt> {
+        let model = Model::of(&self.chosen.model);
+        let longest = self.number("CLAUDE_CODE_MAX_OUTPUT_TOKENS")?.map(|tokens| tokens as u64);
+        let reserve = longest.or(model.longest_output()).unwrap_or(u64::MAX).min(MAX_OUTPUT_RESERVE);
+        let below = |window: u64, buffer: u64| {
+            let tokens = window.checked_sub(reserve + buffer).filter(|tokens| *tokens > 0);
+            tokens.ok_or_else(|| Doubt::new("the model's window is too small for the host's rule", Doubt::SET_LIMIT))
+        };
+        let (habit, told) = (model.habit(self.whole), &self.own.told);
+        // Older hosts differ from this rule, and from each other, in every other case.
+        if !self.own.reports_window && (habit != Habit::WholeWindow || self.chosen_window()?.is_some()) {
+            return Err(Doubt::new(
+                "this version of Claude Code has another rule for this setup",
+                "update Claude Code",
+            ));
+        }
+        if !self.is_on()? {
+            let source = told.auto_compact.map_or(Source::Rule, |_| Source::Module);
+            return Ok((Limit::new(below(self.whole, REFUSAL_BUFFER)?, source, Ending::Stop), self.whole));
+        }
+        let percent = self.number("CLAUDE_AUTOCOMPACT_PCT_OVERRIDE")?.filter(|percent| *percent <= 100.0);
+        let (window, source) = match (told.threshold, told.threshold_source.as_deref()) {
+            (Some(_), Some(NOT_SET)) => (None, Source::Module),
+            // A bridge from before the source was passed on.
+            (Some(_), None) if self.by_rule(habit, percent).is_ok_and(|(window, _)| window.is_none()) => {
+                (None, Source::Rule)
+            }
+            (Some(threshold), _) => (Some(u64::from(threshold.get()) + reserve + COMPACTION_BUFFER), Source::Module),
+            (None, _) => self.by_rule(habit, percent)?,
+        };
+        let agents = self.own.agent_window.clone().transpose()?.flatten().filter(|tokens| *tokens < self.whole);
+        let Some(window) = window.into_iter().chain(agents).min() else {
+            return Ok((Limit::new(self.whole, source, Ending::Compaction), self.whole));
+        };
+        // The bridge's threshold leaves the percentage out too.
+        let share = percent.map_or(Ok(u64::MAX), |percent| Ok((below(window, 0)? as f64 * percent / 100.0) as u64))?;
+        Ok((Limit::new(below(window, COMPACTION_BUFFER)?.min(share.max(1)), source, Ending::Compaction), window))
+    }
+
+    /// A variable's value, if it is above zero.
+    fn number(&self, name: &str) -> Result<Option<f64>, Doubt> {
+        let Some(text) = (self.variable)(name) else { return Ok(None) };
+        let doubt =
+            || Doubt::new(format!("ctx cannot read the value of {name}"), "set it to plain digits, or unset it");
+        Ok(Some(chosen::size(text.trim().trim_end_matches('%')).ok_or_else(doubt)?).filter(|number| *number > 0.0))
+    }
+
+    fn is_on(&self) -> Result<bool, Doubt> {
+        let (launch, is_set) = (&self.own.launch, |name| (self.variable)(name).is_some_and(|value| is_truthy(&value)));
+        match (self.own.told.auto_compact, &launch.doubt) {
+            (Some(is_on), _) => Ok(is_on),
+            _ if is_set("DISABLE_AUTO_COMPACT") || is_set("DISABLE_COMPACT") => Ok(false),
+            (None, Some(doubt)) => Err(doubt.clone()),
+            (None, None) => Ok(self.chosen.is_on.unwrap_or(!launch.is_off_globally)),
         }
     }
-}
 
-/// What the host does with a model when no window is set.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Habit {
-    /// Compacts only when the API refuses a request.
-    OnRefusal,
-    WholeWindow,
-    DefaultWindow,
-    Unknown,
-}
-
-/// `(4, 6)` for `us.anthropic.claude-sonnet-4-6[1m]`, `(3, 5)` for `claude-3-5-haiku-20241022`.
-fn version(model: &str) -> Option<(u8, u8)> {
-    let (_, name) = model.split_once("claude-")?;
-    let mut numbers =
-        name.split(['-', '[', '@']).skip_while(|part| part.parse::<u8>().is_err()).map_while(|part| part.parse().ok());
-    Some((numbers.next()?, numbers.next().unwrap_or(0)))
-}
-
-fn habit(model: &str, window: u64) -> Habit {
-    match version(model) {
-        Some(version) if version < (4, 6) || (version == (4, 6) && window > STANDARD_WINDOW) => Habit::OnRefusal,
-        Some(version) if version < (6, 0) && window > DEFAULT_WINDOW => Habit::DefaultWindow,
-        _ if window > DEFAULT_WINDOW => Habit::Unknown,
-        _ => Habit::WholeWindow,
-    }
-}
-
-pub fn limit(facts: &Facts, own: &ClaudeFacts, overrides: &Overrides, first_input: Option<u64>) -> Option<Limit> {
-    let whole = facts.window?;
-    let habit = habit(facts.model.as_deref().unwrap_or_default(), whole);
-    // Older hosts differ from this rule, and from each other, in every other case.
-    if !own.reports_window && (habit != Habit::WholeWindow || overrides.window.is_some()) {
-        return None;
-    }
-    let reserve = overrides.max_output.map_or(MAX_OUTPUT_RESERVE, |tokens| tokens.min(MAX_OUTPUT_RESERVE));
-    if overrides.is_off {
-        return Some(Limit::new(whole.checked_sub(reserve + REFUSAL_BUFFER)?, Source::Rule, Ending::Stop));
-    }
-    let compacting = |threshold: u64, source| {
-        let share = overrides
-            .percent
-            .map_or(u64::MAX, |percent| ((threshold + COMPACTION_BUFFER) as f64 * percent / 100.0) as u64);
-        Limit::new(threshold.min(share), source, Ending::Compaction)
-    };
-    let assumed = match (overrides.window, habit) {
-        (Some(window), _) => Some((window.max(SMALLEST_WINDOW).min(whole), Source::Rule)),
-        // The host widens its default, by an amount that it does not tell, for a conversation that opens large.
-        (None, Habit::DefaultWindow) if overrides.percent.is_none() => {
-            first_input.is_none_or(|tokens| tokens < STANDARD_WINDOW).then_some((DEFAULT_WINDOW, Source::Default))
+    fn chosen_window(&self) -> Result<Option<u64>, Doubt> {
+        match (self.number("CLAUDE_CODE_AUTO_COMPACT_WINDOW")?, self.own.launch.window(), &self.own.launch.doubt) {
+            (Some(tokens), ..) => Ok(Some(tokens as u64)),
+            (None, Some(flag), _) => Ok(flag.tokens()),
+            (None, None, Some(doubt)) => Err(doubt.clone()),
+            (None, None, None) => self.chosen.window.clone(),
         }
-        (None, Habit::Unknown) => Some((whole, Source::Default)),
-        (None, _) => Some((whole, Source::Rule)),
-    };
-    let window = match own.implied_window.filter(|_| own.reports_window) {
-        Some((least, most)) if !assumed.is_some_and(|(window, _)| (least..=most).contains(&window)) => {
-            roundest(least, most.min(whole)).map(|window| (window, Source::StatusLine))
+    }
+
+    /// What the settings and the model's habit say, unless the status line's percentage shows otherwise.
+    fn by_rule(&self, habit: Habit, percent: Option<f64>) -> Result<Compacting, Doubt> {
+        let assumed = self.assumed(habit, percent);
+        let Some((least, most)) = self.own.implied_window.filter(|_| self.own.reports_window) else { return assumed };
+        if assumed.as_ref().is_ok_and(|(window, _)| (least..=most).contains(&window.unwrap_or(self.whole))) {
+            return assumed;
         }
-        _ => assumed,
-    };
-    if habit == Habit::OnRefusal && overrides.window.is_none() && window.is_some_and(|(window, _)| window == whole) {
-        return Some(Limit::new(whole, Source::Rule, Ending::Compaction));
+        let doubt = || Doubt::new("the status line's percentage does not fit the host's settings", USE_THE_PLUGIN);
+        let window = roundest(least, most.min(self.whole)).ok_or_else(|| assumed.err().unwrap_or_else(doubt))?;
+        Ok((Some(window).filter(|window| habit != Habit::OnRefusal || *window < self.whole), Source::StatusLine))
     }
-    if let Some(threshold) = own.threshold {
-        return Some(compacting(threshold, Source::Module));
+
+    fn assumed(&self, habit: Habit, percent: Option<f64>) -> Result<Compacting, Doubt> {
+        let whole = Some(self.whole);
+        match (self.chosen_window()?, habit) {
+            (Some(window), _) => Ok((Some(window.max(SMALLEST_WINDOW).min(self.whole)), Source::Rule)),
+            (None, Habit::OnRefusal) => Ok((None, Source::Rule)),
+            (None, Habit::Foreign) => Ok((whole, Source::Default)),
+            (None, Habit::WholeWindow) => Ok((whole, Source::Rule)),
+            // A percentage cancels the default window.
+            (None, _) if percent.is_some() => Ok((whole, Source::Rule)),
+            (None, Habit::DefaultWindow) if self.opening.is_none_or(|tokens| tokens < LARGE_OPENING) => {
+                Ok((Some(DEFAULT_WINDOW), Source::Default))
+            }
+            (None, Habit::DefaultWindow) => {
+                Err(Doubt::new("the host widens its window for a conversation that opens this large", USE_THE_PLUGIN))
+            }
+            (None, Habit::Unplaced) => Err(Doubt::new(
+                format!("ctx does not know where the host compacts `{}`", printable(&self.chosen.model)),
+                "set `autoCompactWindow` in the host's settings, or run `ctx update`",
+            )),
+        }
     }
-    let (window, source) = window?;
-    Some(compacting(window.checked_sub(reserve + COMPACTION_BUFFER)?, source))
 }
 
 /// People choose round windows. A range that holds several equally round ones must be narrow to say anything.
@@ -130,84 +144,80 @@ fn roundest(least: u64, most: u64) -> Option<u64> {
 
 #[cfg(test)]
 mod tests {
+    use serde_json::{Value, json};
+
     use super::*;
 
     const MILLION: u64 = 1_000_000;
+    const WINDOW: &str = "CLAUDE_CODE_AUTO_COMPACT_WINDOW";
+    const PERCENT: &str = "CLAUDE_AUTOCOMPACT_PCT_OVERRIDE";
 
-    const RECENT: ClaudeFacts = ClaudeFacts {
-        reports_window: true,
-        threshold: None,
-        implied_window: None,
-        reopened_at: None,
-        is_switched: false,
-        window_flag: None,
-        compaction_flag: None,
-    };
-
-    fn facts(model: &str, window: u64) -> Facts {
-        let mut facts = Facts::default();
-        facts.set_model(model, Some(window));
-        facts
-    }
-
-    fn tokens(facts: &Facts, own: ClaudeFacts, overrides: &Overrides) -> Option<u64> {
-        limit(facts, &own, overrides, Some(30_000)).map(|limit| limit.tokens)
+    /// `given` holds variables, stored facts and `opening`.
+    fn tokens(model: &str, whole: u64, given: Value) -> Option<u64> {
+        let mut own: ClaudeFacts = serde_json::from_value(given.clone()).unwrap();
+        own.reports_window = given["is_modern"] != false;
+        let variable = |name: &str| given[name].as_str().map(str::to_owned);
+        let (chosen, opening) = (Chosen::among(&[], model), given["opening"].as_u64());
+        Setup { whole, own: &own, chosen: &chosen, variable: &variable, opening }
+            .limit()
+            .ok()
+            .map(|(limit, _)| limit.tokens)
     }
 
     #[test]
     fn the_limit_is_where_the_host_was_seen_to_compact() {
-        let none = Overrides::default;
-        let window = |tokens| Overrides { window: Some(tokens), ..none() };
-        let percent = |percent| Overrides { percent: Some(percent), ..none() };
-        for (model, whole, overrides, expected) in [
-            ("claude-sonnet-4-6", 200_000, none(), 167_000),
-            ("claude-opus-5-6", 200_000, none(), 167_000),
-            ("claude-opus-5-6", MILLION, none(), 367_000),
-            ("us.anthropic.claude-opus-4-7", MILLION, none(), 367_000),
-            ("claude-sonnet-5", MILLION, none(), 367_000),
-            ("my-gateway-model", MILLION, none(), 967_000),
-            ("my-gateway-model", 150_000, none(), 117_000),
-            ("claude-haiku-4-5-20251001", 200_000, none(), 200_000),
-            ("claude-sonnet-4-6[1m]", MILLION, percent(50.0), MILLION),
-            ("claude-haiku-4-5", 200_000, window(150_000), 117_000),
-            ("claude-opus-5-6", MILLION, window(50_000), 67_000),
-            ("claude-sonnet-4-6", 200_000, window(300_000), 167_000),
-            ("claude-sonnet-4-6", 200_000, percent(50.0), 90_000),
-            ("claude-sonnet-4-6", 200_000, percent(99.0), 167_000),
-            ("claude-opus-5-6", MILLION, percent(50.0), 490_000),
-            ("claude-sonnet-4-6", 200_000, Overrides { max_output: Some(8000), ..none() }, 179_000),
-            ("claude-haiku-4-5", 200_000, Overrides { is_off: true, ..none() }, 177_000),
-            ("claude-opus-5-6", MILLION, Overrides { is_off: true, ..window(300_000) }, 977_000),
+        for (model, whole, given, expected) in [
+            ("claude-sonnet-4-6", 200_000, json!({}), 167_000),
+            ("claude-opus-5-6", 200_000, json!({}), 167_000),
+            ("claude-opus-5-6", MILLION, json!({}), 367_000),
+            ("us.anthropic.claude-opus-4-7", MILLION, json!({}), 367_000),
+            ("anthropic/claude-opus-4.8", MILLION, json!({}), 367_000),
+            ("claude-sonnet-5", MILLION, json!({}), 367_000),
+            ("my-gateway-model", MILLION, json!({}), 967_000),
+            ("my-gateway-model", 150_000, json!({}), 117_000),
+            ("claude-haiku-4-5-20251001", 200_000, json!({}), 200_000),
+            ("anthropic/claude-haiku-4.5", 200_000, json!({}), 200_000),
+            ("claude-sonnet-4-6[1m]", MILLION, json!({PERCENT: "50"}), MILLION),
+            ("claude-haiku-4-5", 200_000, json!({WINDOW: "150000"}), 117_000),
+            ("claude-opus-5-6", MILLION, json!({WINDOW: "300"}), 67_000),
+            ("claude-sonnet-4-6", 200_000, json!({WINDOW: "300k"}), 167_000),
+            ("claude-sonnet-4-6", 200_000, json!({PERCENT: "50"}), 90_000),
+            ("claude-sonnet-4-6", 200_000, json!({PERCENT: "99"}), 167_000),
+            ("claude-opus-5-6", MILLION, json!({PERCENT: "50"}), 490_000),
+            ("claude-sonnet-4-6", 200_000, json!({"CLAUDE_CODE_MAX_OUTPUT_TOKENS": "8000"}), 179_000),
+            ("claude-haiku-4-5", 200_000, json!({"DISABLE_AUTO_COMPACT": "1"}), 177_000),
+            ("claude-opus-5-6", MILLION, json!({"DISABLE_COMPACT": "1", WINDOW: "300000"}), 977_000),
+            ("claude-opus-5-6", MILLION, json!({"agent_window": {"Ok": 150_000}}), 117_000),
+            ("claude-opus-5-6", MILLION, json!({"agent_window": {"Ok": 600_000}}), 367_000),
         ] {
-            assert_eq!(tokens(&facts(model, whole), RECENT, &overrides), Some(expected), "{model} {overrides:?}");
+            assert_eq!(tokens(model, whole, given.clone()), Some(expected), "{model} {given}");
         }
     }
 
     #[test]
     fn the_status_line_corrects_a_default_or_withdraws_it() {
-        let with = |range| {
-            tokens(
-                &facts("claude-opus-5-6", MILLION),
-                ClaudeFacts { implied_window: Some(range), ..RECENT },
-                &Overrides::default(),
-            )
-        };
-        assert_eq!(with((380_000, 420_000)), Some(367_000));
-        assert_eq!(with((285_000, 316_000)), Some(267_000));
-        assert_eq!(with((940_000, 1_070_000)), Some(967_000));
-        assert_eq!(with((800_000, 1_330_000)), None);
+        let with = |least: u64, most: u64| tokens("claude-opus-5-6", MILLION, json!({"divisor": [least, most]}));
+        assert_eq!(with(380_000, 420_000), Some(367_000));
+        assert_eq!(with(285_000, 316_000), Some(267_000));
+        assert_eq!(with(940_000, 1_070_000), Some(967_000));
+        assert_eq!(with(800_000, 1_330_000), None);
     }
 
     #[test]
-    fn the_modules_threshold_still_gets_the_percentage_override() {
-        let (facts, own) = (facts("claude-sonnet-4-6", 200_000), ClaudeFacts { threshold: Some(167_000), ..RECENT });
-        assert_eq!(tokens(&facts, own, &Overrides { percent: Some(65.0), ..Overrides::default() }), Some(117_000));
+    fn what_the_bridge_says_needs_no_name() {
+        let told = |source: &str| json!({"threshold": 167_000, "threshold_source": source, "auto_compact": true});
+        assert_eq!(tokens("a-stranger", 200_000, told("auto")), Some(200_000));
+        assert_eq!(tokens("claude-haiku-4-5", 200_000, told("clientdata")), Some(167_000));
+        assert_eq!(tokens("claude-opus-9", MILLION, told("experiment")), Some(167_000));
+        assert_eq!(tokens("claude-sonnet-4-6", 200_000, json!({"auto_compact": false})), Some(177_000));
+        assert_eq!(tokens("claude-sonnet-4-6", 200_000, json!({"threshold": 167_000, PERCENT: "65"})), Some(117_000));
     }
 
     #[test]
     fn what_cannot_be_known_is_absent() {
-        assert_eq!(limit(&facts("claude-opus-5-6", MILLION), &RECENT, &Overrides::default(), Some(250_000)), None);
-        assert_eq!(tokens(&facts("claude-opus-4-7", MILLION), ClaudeFacts::default(), &Overrides::default()), None);
-        assert_eq!(tokens(&Facts::default(), RECENT, &Overrides::default()), None);
+        assert_eq!(tokens("claude-opus-5-6", MILLION, json!({"opening": 250_000})), None);
+        assert_eq!(tokens("claude-opus-4-7", MILLION, json!({"is_modern": false})), None);
+        assert_eq!(tokens("claude-opus-5-7", MILLION, json!({})), None);
+        assert_eq!(tokens("claude-opus-5-6", MILLION, json!({WINDOW: "large"})), None);
     }
 }

@@ -1,23 +1,28 @@
 //! The facts behind Claude Code's compaction rule, and how each is learnt.
 
-use std::path::PathBuf;
-
 use serde::{Deserialize, Serialize};
 
-use super::settings::{accepted, whole_number};
-use crate::budget::threshold::parse_tokens;
+use super::agents;
+use super::bridge::{Compaction, Told};
+use super::chosen::{Chosen, Layer};
+use super::launch::{Arguments, Launch};
+use super::model::Model;
+use crate::budget::limit::Doubt;
 use crate::env::Env;
-use crate::fs::allowance::{Allowance, Format};
-use crate::host::{Facts, News};
+use crate::host::{Event, Facts, News};
 
-#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ClaudeFacts {
     /// The host is new enough to tell hooks the window. Older ones follow other rules.
     #[serde(rename = "is_modern")]
     pub reports_window: bool,
-    /// The bridge's figure for where compaction comes.
-    pub threshold: Option<u64>,
+    /// What the bridge says about compaction.
+    #[serde(flatten)]
+    pub told: Compaction,
+    /// What the settings that the bridge passed on come to. They are the ones that the host really uses.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub told_settings: Option<Chosen>,
     /// The least and the most that the status line's percentage can be a share of.
     #[serde(rename = "divisor")]
     pub implied_window: Option<(u64, u64)>,
@@ -25,9 +30,11 @@ pub struct ClaudeFacts {
     pub reopened_at: Option<u64>,
     /// The model may have changed since the conversation began.
     pub is_switched: bool,
-    /// A compaction window, and whether to compact at all, from the host's command line.
-    pub window_flag: Option<u64>,
-    pub compaction_flag: Option<bool>,
+    #[serde(flatten)]
+    pub launch: Launch,
+    /// The window in a subagent's definition, once that has been looked for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub agent_window: Option<Result<Option<u64>, Doubt>>,
 }
 
 pub fn learn(facts: &mut Facts, news: News<'_>, env: &Env) {
@@ -38,52 +45,56 @@ pub fn learn(facts: &mut Facts, news: News<'_>, env: &Env) {
             own.reopened_at = size;
             own.note_launch(facts, env);
         }
-        News::Parent(parent) => {
-            let ClaudeFacts { window_flag, compaction_flag, .. } = parent.private();
-            own = ClaudeFacts { window_flag, compaction_flag, ..own };
-        }
+        News::Parent(parent) => own.launch = parent.private::<ClaudeFacts>().launch,
         News::OtherModel { size } => {
-            own = ClaudeFacts { is_switched: true, reopened_at: size, threshold: None, implied_window: None, ..own };
+            own.forget_the_model();
+            (own.is_switched, own.reopened_at, own.implied_window) = (true, size, None);
         }
         News::Tick(tick) => {
             // Until its next response the host divides by the whole window, whatever it will use after.
             own.implied_window = tick.implied_window.filter(|_| tick.input != own.reopened_at);
             own.reports_window |= tick.reports_window;
         }
-        News::Event(event) => {
-            own.reports_window |= event.window.is_some();
-            own.threshold = event.figures.as_ref().and_then(|figures| figures.private.as_u64());
-        }
+        News::Event(event) => own.note_event(event, facts, env),
     }
     facts.set_private(own);
 }
 
 impl ClaudeFacts {
+    fn forget_the_model(&mut self) {
+        (self.told, self.told_settings) = Default::default();
+    }
+
     fn note_launch(&mut self, facts: &mut Facts, env: &Env) {
-        let arguments = env.var("CLAUDE_PID").and_then(|pid| crate::platform::arguments_of(pid.parse().ok()?));
-        let flag = |name: &str| {
-            let mut words = arguments.as_ref()?.iter();
-            let word = words.find(|word| word.split('=').next() == Some(name))?;
-            word.split_once('=').map(|(_, value)| value).or_else(|| words.next().map(String::as_str))
-        };
-        let read = |given: &str| {
-            let file = || {
-                Allowance::for_a_repository()
-                    .read(&super::project_folder(PathBuf::new(), env).join(given), Format::Json)
-            };
-            serde_json::from_str(given).ok().or_else(|| Some(accepted(&file().ok()??)))
-        };
-        let settings = flag("--settings").and_then(read).unwrap_or_default();
-        self.window_flag =
-            flag("--autocompact").and_then(parse_tokens).or_else(|| whole_number(&settings["autoCompactWindow"]));
-        self.compaction_flag = settings["autoCompactEnabled"].as_bool();
-        self.implied_window = None;
+        let arguments = Arguments::of_the_host(env);
+        (self.launch, self.implied_window) = (Launch::read(arguments.as_ref(), env), None);
         // A resumed conversation keeps its model, unless the command line names another.
-        if arguments.is_none()
-            || flag("--model").zip(facts.model.as_deref()).is_some_and(|(named, known)| named != known)
-        {
+        let is_another = |arguments: &Arguments| {
+            arguments.value("--model").zip(facts.model.as_deref()).is_some_and(|(named, known)| named != known)
+        };
+        if arguments.as_ref().is_none_or(is_another) {
             self.is_switched |= facts.model.is_some();
-            (facts.model, facts.window, self.threshold) = (None, None, None);
+            (facts.model, facts.window) = (None, None);
+            self.forget_the_model();
+        }
+    }
+
+    fn note_event(&mut self, event: &Event, facts: &Facts, env: &Env) {
+        self.reports_window |= event.window.is_some();
+        let told = event.figures.as_ref().and_then(|figures| Told::deserialize(&figures.private).ok());
+        let (told, id) = (told.unwrap_or_default(), facts.model.as_deref().unwrap_or_default());
+        self.told_settings =
+            told.settings.map(|files| Chosen::among(&files.iter().map(Layer::of).collect::<Vec<_>>(), id));
+        self.told = match told.main {
+            // The host has figures for the main agent alone. They hold for a subagent with the same model.
+            Some(main) if Model::of(&main.model) == Model::of(id) && event.window == Some(main.window) => {
+                main.compaction
+            }
+            Some(main) => Compaction { auto_compact: main.compaction.auto_compact, ..Compaction::default() },
+            None => told.compaction,
+        };
+        if let Some(kind) = event.agent_type.as_ref().filter(|_| event.agent.is_some()) {
+            self.agent_window.get_or_insert_with(|| agents::window_of(kind, &self.launch, &event.project, env));
         }
     }
 }

@@ -1,9 +1,15 @@
 //! Claude Code.
 
+mod agents;
 pub mod bridge;
 mod checks;
+mod chosen;
 mod compaction;
 mod facts;
+mod history;
+mod launch;
+mod live;
+mod model;
 mod payload;
 mod peers;
 pub mod plugin;
@@ -21,18 +27,24 @@ use anyhow::Result;
 
 use super::json_hooks::{self, Shape};
 use super::wants::{Request, Wants};
-use super::{Event, Facts, Feature, Finding, Host, LimitVerdict, News, Profile, Scope, Site, Situation};
+use super::{Answer, Event, Facts, Feature, Finding, Host, LimitVerdict, News, Profile, Scope, Site, Situation};
 use crate::budget::entry::Entry;
+use crate::budget::id::fingerprint;
 use crate::budget::providers::Quota;
 use crate::config::Config;
 use crate::env::Env;
 use crate::jsonc::Document;
 use crate::shell::Shell;
 use crate::text::Encoding;
+use chosen::Chosen;
 
 pub struct Claude;
 
 const PROJECT_VARIABLE: &str = "CLAUDE_PROJECT_DIR";
+const PID_VARIABLE: &str = "CLAUDE_PID";
+/// A provider can refuse a request, and so cause a compaction, before the host's own limit.
+const PROVIDER_VARIABLES: [&str; 4] =
+    ["ANTHROPIC_BASE_URL", "CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY"];
 const ENTRY_VARIABLE: &str = "CLAUDE_CODE_ENTRYPOINT";
 
 pub const SHAPE: Shape = Shape {
@@ -99,6 +111,13 @@ impl Host for Claude {
         })
     }
 
+    fn outer_sites(&self, env: &Env, project: &Path) -> Vec<Site> {
+        settings::outer_folder(env, project)
+            .and_then(|top| Site::new(&Self, Scope::Local, env, &top))
+            .into_iter()
+            .collect()
+    }
+
     fn wants(&self, request: &Request<'_>) -> Result<Wants> {
         wants::wants(request)
     }
@@ -116,11 +135,29 @@ impl Host for Claude {
     }
 
     fn limit(&self, situation: &Situation<'_>) -> Result<LimitVerdict> {
-        let (facts, own) = (situation.facts, situation.facts.private::<facts::ClaudeFacts>());
-        let settings = settings::Layers::read_in_a_hook(situation.env, situation.project)?;
+        let Situation { env, facts, .. } = *situation;
+        let Some(whole) = facts.window else { return Ok(LimitVerdict::default()) };
+        let own = facts.private::<facts::ClaudeFacts>();
+        let files = match own.told_settings {
+            Some(_) if env.var(PID_VARIABLE).is_some() => settings::Layers::none(env),
+            _ => settings::Layers::read_in_a_hook(env, situation.project, &own.launch.unread)?,
+        };
+        let from_files =
+            || Chosen::among(&files.for_compaction(&own.launch.settings), facts.model.as_deref().unwrap_or_default());
+        let chosen = own.told_settings.clone().unwrap_or_else(from_files);
+        // What the host starts has the `env` of the files that it really uses.
+        let variable = |name: &str| match env.var(PID_VARIABLE) {
+            Some(_) => env.var(name).map(str::to_owned),
+            None => files.variable(name),
+        };
         let opening = own.reopened_at.filter(|_| own.is_switched).or(situation.ledger.first_input());
-        let overrides = compaction::Overrides::from(&settings, facts, &own);
-        Ok(LimitVerdict { limit: compaction::limit(facts, &own, &overrides, opening), ..LimitVerdict::default() })
+        let limit = compaction::Setup { whole, own: &own, chosen: &chosen, variable: &variable, opening }.limit();
+        let provider = PROVIDER_VARIABLES.map(variable);
+        Ok(LimitVerdict {
+            shown_window: limit.as_ref().ok().map(|(_, window)| *window).filter(|window| *window != whole),
+            settings: fingerprint(format!("{provider:?} {:?} {:?}", chosen.window, limit.as_ref().err()).as_bytes()),
+            ..limit.map(|(limit, _)| limit).into()
+        })
     }
 
     fn learn(&self, facts: &mut Facts, news: News<'_>, env: &Env) {
@@ -133,6 +170,18 @@ impl Host for Claude {
 
     fn is_subagent_transcript(&self, path: &Path) -> bool {
         path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"agent-"))
+    }
+
+    fn transcripts(&self, env: &Env) -> Vec<PathBuf> {
+        history::transcripts(&self.folder(env)).filter(|path| !self.is_subagent_transcript(path)).collect()
+    }
+
+    fn project_of(&self, transcript: &Path) -> Option<PathBuf> {
+        history::project_of(transcript)
+    }
+
+    fn ask(&self, program: &Path, env: &Env, project: &Path) -> Option<Result<Answer>> {
+        Some(live::ask(program, env, project))
     }
 
     fn inspect(&self, site: &Site, settings: &Document, env: &Env, project: &Path) -> Vec<Finding> {

@@ -38,6 +38,7 @@ const FILES: &[(&str, &str)] = plugin_files![
     "hooks/protocol.ts",
     "hooks/register.ts",
     "hooks/rotation.ts",
+    "hooks/settings.ts",
     "hooks/transcript.tsx",
     "output-styles/concise.md",
     "scripts/ctx",

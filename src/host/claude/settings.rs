@@ -5,13 +5,14 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::Value;
 
+use super::chosen::Layer;
 use super::{Claude, SHAPE};
 use crate::env::Env;
 use crate::fs::allowance::{Allowance, Format};
-use crate::fs::settings;
+use crate::fs::{has_extension, list, settings};
 use crate::host::json_hooks::Claim;
-use crate::host::{Host, Scope};
-use crate::text;
+use crate::host::{Host, Scope, Site};
+use crate::{git, text};
 
 const REMINDER_VARIABLE: &str = "CLAUDE_CODE_TOTAL_TOKENS_REMINDER";
 
@@ -62,23 +63,33 @@ pub struct Layers<'e> {
     files: Vec<(PathBuf, Value)>,
 }
 
-pub fn managed_file() -> PathBuf {
-    let folder = if cfg!(windows) {
+pub fn managed_folder() -> &'static Path {
+    Path::new(if cfg!(windows) {
         "C:/Program Files/ClaudeCode"
     } else if cfg!(target_os = "macos") {
         "/Library/Application Support/ClaudeCode"
     } else {
         "/etc/claude-code"
-    };
-    Path::new(folder).join("managed-settings.json")
+    })
 }
 
-/// Strongest first, each with whether it is the project's.
-fn files(env: &Env, project: &Path) -> impl Iterator<Item = (PathBuf, bool)> {
-    let user = Claude.main_file(Scope::User, env, project);
-    let scoped = Scope::ALL.into_iter().rev().filter_map(|scope| Claude.main_file(scope, env, project));
-    // In the home folder the project's file is the user's.
-    [(managed_file(), false)].into_iter().chain(scoped.map(move |path| (path.clone(), Some(path) != user)))
+/// The top of the main checkout, if that is another folder. On Unix the host reads its local settings too.
+pub fn outer_folder(env: &Env, project: &Path) -> Option<PathBuf> {
+    let root = git::root(project).filter(|_| cfg!(unix))?;
+    Some(git::main_checkout(root).unwrap_or_else(|| root.to_owned())).filter(|top| top != project && *top != env.home)
+}
+
+/// Strongest first, each with its scope. An administrator's have none.
+fn files(env: &Env, project: &Path) -> impl Iterator<Item = (PathBuf, Option<Scope>)> {
+    let is_read = |path: &PathBuf| {
+        has_extension(path, "json") && !path.file_name().unwrap_or_default().as_encoded_bytes().starts_with(b".")
+    };
+    let mut managed: Vec<_> = list(&managed_folder().join("managed-settings.d")).filter(is_read).collect();
+    managed.sort_by(|a, b| b.cmp(a));
+    managed.push(managed_folder().join("managed-settings.json"));
+    let own = Scope::ALL.into_iter().rev().filter_map(|scope| Site::new(&Claude, scope, env, project));
+    let sites = Claude.outer_sites(env, project).into_iter().chain(own).map(|site| (site.path, Some(site.scope)));
+    managed.into_iter().map(|path| (path, None)).chain(sites)
 }
 
 /// What the host takes from a file. That is nothing if it has so much as one comment, or one key of the wrong type.
@@ -95,7 +106,7 @@ pub fn whole_number(value: &Value) -> Option<u64> {
 
 impl<'e> Layers<'e> {
     pub fn read(env: &'e Env, project: &Path) -> Self {
-        let read = |(path, _): (PathBuf, bool)| {
+        let read = |(path, _): (PathBuf, _)| {
             // Parsed twice, because only a document holds a file to the limits.
             let document = settings::peek(&path);
             (path, document.map_or(Value::Null, |document| accepted(&document.bytes())))
@@ -103,14 +114,34 @@ impl<'e> Layers<'e> {
         Self { env, files: files(env, project).map(read).collect() }
     }
 
-    /// Fails if a file is larger than a hook has time for.
-    pub fn read_in_a_hook(env: &'e Env, project: &Path) -> Result<Self> {
+    /// Leaves out the `unread` scopes. Fails if a file is larger than a hook has time for.
+    pub fn read_in_a_hook(env: &'e Env, project: &Path, unread: &[Scope]) -> Result<Self> {
         let mut allowances = [Allowance::for_the_user(), Allowance::for_a_repository()];
-        let read = |(path, is_projects): (PathBuf, bool)| {
+        let users = Claude.main_file(Scope::User, env, project);
+        let read = |(path, scope): (PathBuf, Option<Scope>)| {
+            // In the home folder the project's file is the user's.
+            let is_projects = scope.is_some() && Some(&path) != users.as_ref();
             let bytes = allowances[usize::from(is_projects)].read(&path, Format::Json)?;
             Ok((path, bytes.map_or(Value::Null, |bytes| accepted(&bytes))))
         };
-        Ok(Self { env, files: files(env, project).map(read).collect::<Result<_>>()? })
+        let files = files(env, project).filter(|(_, scope)| scope.is_none_or(|scope| !unread.contains(&scope)));
+        Ok(Self { env, files: files.map(read).collect::<Result<_>>()? })
+    }
+
+    pub fn none(env: &'e Env) -> Self {
+        Self { env, files: Vec::new() }
+    }
+
+    /// Strongest first, with the command line's settings in their place below an administrator's.
+    pub(super) fn for_compaction(&self, flag: &Layer) -> Vec<Layer> {
+        let mut layers: Vec<_> = self.files.iter().map(|(_, settings)| Layer::of(settings)).collect();
+        layers.insert(self.managed().count(), flag.clone());
+        layers
+    }
+
+    /// An administrator's files.
+    pub fn managed(&self) -> impl Iterator<Item = &Value> {
+        self.files.iter().take_while(|(path, _)| path.starts_with(managed_folder())).map(|(_, settings)| settings)
     }
 
     /// The settings as they apply at `scope`.
@@ -162,19 +193,24 @@ pub fn own_style<'s>(settings: &'s Layers<'_>) -> Option<&'s str> {
 
 /// Known keys of the wrong type, for which the host ignores the whole file.
 pub fn wrong_types(settings: &Value) -> Vec<String> {
-    type Test = fn(&Value) -> bool;
-    const TYPES: [(&str, Test, &[&str]); 5] = [
-        ("an object", Value::is_object, &["/statusLine", "/env", "/permissions", "/enabledPlugins"]),
-        ("an array", Value::is_array, &["/permissions/allow", "/permissions/deny", "/permissions/ask"]),
-        ("a string", Value::is_string, &["/model", "/outputStyle", "/statusLine/command"]),
-        ("a number", Value::is_number, &["/cleanupPeriodDays", "/statusLine/padding"]),
-        ("true or false", Value::is_boolean, &["/disableAllHooks", "/autoCompactEnabled"]),
-    ];
-    let mut wrong = Vec::new();
-    for (kind, fits, pointers) in TYPES {
-        let find = |pointer: &str| pointer.split('/').skip(1).try_fold(settings, |value, key| value.get(key));
-        let misfits = pointers.iter().filter(|pointer| find(pointer).is_some_and(|value| !fits(value)));
-        wrong.extend(misfits.map(|pointer| format!("`{}` should be {kind}", pointer[1..].replace('/', "."))));
-    }
-    wrong
+    let kind_of = |value: &Value| match value {
+        Value::Null => "null",
+        Value::Bool(_) => "boolean",
+        Value::Number(_) => "number",
+        Value::String(_) => "string",
+        Value::Array(_) => "array",
+        Value::Object(_) => "object",
+    };
+    let rows = include_str!("setting_types.txt").lines().filter_map(|line| line.split_once(": "));
+    let keys = rows.flat_map(|(kinds, keys)| keys.split(' ').map(move |key| (kinds, key)));
+    let misfits = keys.filter(|(kinds, key)| {
+        let value = key.split('.').try_fold(settings, |value, part| value.get(part));
+        value.is_some_and(|value| !kinds.contains(kind_of(value)))
+    });
+    let in_words = |kinds: &str| match kinds {
+        "array" | "object" => format!("an {kinds}"),
+        "number" | "string" => format!("a {kinds}"),
+        _ => "true or false".to_owned(),
+    };
+    misfits.map(|(kinds, key)| format!("`{key}` should be {}", in_words(kinds))).collect()
 }

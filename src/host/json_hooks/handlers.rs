@@ -10,7 +10,7 @@ pub const HOOKS: &str = "/hooks";
 pub const STATUS_LINE: &str = "/statusLine";
 pub const STATUS_COMMAND: &str = "/statusLine/command";
 
-pub(super) const HOOK: shell::Verb =
+pub const HOOK: shell::Verb =
     shell::Verb { name: "hook", takes: |argument| argument == "--plugin" || crate::host::named(argument).is_some() };
 
 /// One entry of `hooks.<event>[group].hooks[index]`.

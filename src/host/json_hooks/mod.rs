@@ -14,7 +14,7 @@ use crate::env::Env;
 use crate::text::Encoding;
 pub use changes::{changes, lost};
 pub use entries::{Claim, Entries, Line, Patched, has_hooks, has_line, mentions_ctx, status_line};
-pub use handlers::{Handler, STATUS_COMMAND, STATUS_LINE, handlers, wrong_shapes};
+pub use handlers::{HOOK, Handler, STATUS_COMMAND, STATUS_LINE, handlers, wrong_shapes};
 
 /// What differs between these hosts' settings files.
 pub struct Shape {

@@ -119,6 +119,14 @@ class Claude:
         }
         home.write(".claude.json", first_run_answers)
 
+    def start_in(self, folder, is_trusted=True):
+        """Runs the host, and ctx, in another folder from now on."""
+        folder.mkdir(parents=True, exist_ok=True)
+        state = json.loads((self.home.path / ".claude.json").read_text())
+        state["projects"][str(folder)] = {"hasTrustDialogAccepted": is_trusted}
+        self.home.write(".claude.json", state)
+        self.home.project = folder
+
     def use_version(self, version):
         self.home.link("claude", os.environ["E2E_CLAUDE_" + version.replace(".", "_")])
 

@@ -70,10 +70,15 @@ class Home:
     def status(self, *arguments):
         return json.loads(self.ctx("status", "--json", *arguments))
 
-    def complaints(self):
+    def findings(self, *flags):
+        return json.loads(self.ctx("doctor", "--json", *flags, check=False))["findings"]
+
+    def complaints(self, *flags):
         """Doctor's warnings and problems, by id."""
-        findings = json.loads(self.ctx("doctor", "--json", check=False))["findings"]
-        return {finding["id"]: finding for finding in findings if finding["severity"] != "ok"}
+        return {finding["id"]: finding for finding in self.findings(*flags) if finding["severity"] != "ok"}
+
+    def git(self, *arguments):
+        return self.run("git", "-c", "user.name=Test", "-c", "user.email=test@example.com", *arguments)
 
     def open_terminal(self, *command):
         self._terminals.append(Terminal(self, self.root / f"tmux{len(self._terminals)}", command))
