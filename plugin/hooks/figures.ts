@@ -10,18 +10,18 @@ type Response = { tokens: number; output_tokens: number; effort?: Effort };
 const latestResponses = new Map<string | undefined, Response>();
 let knownCompaction: { model: string; window: number; figures: Compaction } | undefined;
 let knownSettings: Reply[] | undefined;
-/** The host settles its threshold at a model's first response, and reports a provisional one until then. */
-let current: { model: string; hasResponded: boolean } | undefined;
+/** The host settles its threshold by the size of a model's first request, and reports a provisional one until then. */
+let current: { model: string; opening?: number } | undefined;
 
 export function recordResponse(agentId: string | undefined, result: TurnStepResult, effort?: Effort): void {
-  if (agentId === undefined && current !== undefined && result.usage !== null) current.hasResponded = true;
   const { usage, serverToolUses } = result;
+  const tokens = usage && usage.input_tokens + usage.cache_creation_input_tokens + usage.cache_read_input_tokens;
+  if (agentId === undefined && current !== undefined) current.opening ??= tokens ?? undefined;
   // When the API ran tools of its own, the usage covers several passes and is not the size of the context.
-  if (usage === null || serverToolUses !== undefined) {
+  if (usage === null || tokens === null || serverToolUses !== undefined) {
     forgetResponse(agentId);
     return;
   }
-  const tokens = usage.input_tokens + usage.cache_creation_input_tokens + usage.cache_read_input_tokens;
   latestResponses.set(agentId, { tokens, output_tokens: usage.output_tokens, effort });
 }
 
@@ -50,14 +50,14 @@ export async function gatherFigures($: EngineInterface, agentId?: string): Promi
 
 function compactionOf({ model, window, threshold, threshold_source, auto_compact }: Figures): Figures["main"] {
   if (model === undefined || window === undefined) return undefined;
-  return { model, window, threshold, threshold_source, auto_compact };
+  return { model, window, threshold, threshold_source, auto_compact, opening: current?.opening };
 }
 
 async function mainAgentFigures($: EngineInterface): Promise<Figures> {
   const [{ context, cost, rateLimits }, model] = await Promise.all([$.session.usage(), $.session.model()]);
   const { tokens, window } = context;
   const response = latestResponses.get(undefined);
-  if (current?.model !== model) current = { model, hasResponded: false };
+  if (current?.model !== model) current = { model };
   return {
     tokens,
     window,
@@ -66,7 +66,7 @@ async function mainAgentFigures($: EngineInterface): Promise<Figures> {
     rate_limits: rateLimits.length > 0 ? rateLimits : undefined,
     // After a rewind the host's count belongs to an earlier response than the one recorded.
     ...(response?.tokens === tokens ? response : {}),
-    ...(tokens !== undefined && current.hasResponded ? await compactionFigures($, model, window) : {}),
+    ...(tokens !== undefined && current.opening !== undefined ? await compactionFigures($, model, window) : {}),
   };
 }
 

@@ -13,7 +13,7 @@ export type Figures = Compaction & {
   /** Of each source of settings, strongest first, the keys that bear on compaction. */
   settings?: Reply[];
   /** For a subagent: what the host says of the main agent, the only one that it describes. */
-  main?: Compaction & { model: string; window: number };
+  main?: Compaction & { model: string; window: number; opening?: number };
   model?: string;
   cost_usd?: number;
   rate_limits?: SessionRateLimit[];

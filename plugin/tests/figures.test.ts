@@ -78,7 +78,8 @@ test("a subagent gets the settings and its parent's threshold, but not its size"
   const host = await startHost($, on, 30_000);
   await respond($);
   await $.classic.PostToolBatch({ tool_calls: [], agent_id: "agent" });
-  expect(host.handed).toEqual([{ settings, main: { model: "model", window: 200_000, ...COMPACTION } }]);
+  const main = { model: "model", window: 200_000, opening: 30_000, ...COMPACTION };
+  expect(host.handed).toEqual([{ settings, main }]);
 });
 
 test("the command hook still runs when the host's call fails", async ($, on) => {

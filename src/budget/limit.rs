@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-const WIDEST_GAP_PERCENT: u64 = 10;
+const WIDEST_GAP: f64 = 0.1;
+const MOST_ERROR: f64 = 0.02;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -113,11 +114,17 @@ impl Evidence {
         let rule = rule.filter(|rule| !is_passed(rule.tokens));
         let contradicts = |at: u64| rule.is_none_or(|rule| margin(at, 2) < rule.tokens);
         match self.compacted_at.filter(|&at| contradicts(at) && !is_passed(at)) {
-            // The limit lies between the two sizes. After one huge result that says too little.
-            Some(at) if margin(self.largest_uncompacted.max(self.last_sent), WIDEST_GAP_PERCENT) < at => None,
+            Some(at) if self.is_too_vague(at, latest.unwrap_or(0)) => None,
             Some(at) => Some(Limit::new(at, Source::Compaction, rule.map_or(Ending::Compaction, Limit::compacting))),
             None => rule,
         }
+    }
+
+    /// The limit lies between the last size that passed and `at`. After one huge result that says too little, except
+    /// while `size` is so small that either end gives about the same percentage.
+    fn is_too_vague(self, at: u64, size: u64) -> bool {
+        let (least, most) = (self.largest_uncompacted.max(self.last_sent).max(1) as f64, at as f64);
+        most > least * (1.0 + WIDEST_GAP) && size as f64 * (1.0 / least - 1.0 / most) > MOST_ERROR
     }
 
     pub fn note_response(&mut self) {
@@ -156,7 +163,9 @@ mod tests {
 
     fn corrected(largest_uncompacted: u64, compacted_at: Option<u64>) -> Option<u64> {
         let evidence = Evidence { largest_uncompacted, compacted_at, ..Evidence::default() };
-        evidence.correct(Some(Limit::new(367_000, Source::Default, Ending::Compaction)), None).map(|limit| limit.tokens)
+        evidence
+            .correct(Some(Limit::new(367_000, Source::Default, Ending::Compaction)), Some(90_000))
+            .map(|limit| limit.tokens)
     }
 
     #[test]

@@ -63,7 +63,7 @@ fn doubt(record: &Record) -> Doubt {
     let verdict = record.verdict();
     verdict.doubt.clone().unwrap_or_else(|| match verdict.limit {
         Some(limit) => Doubt::new(
-            format!("the host did not compact at {} tokens, as its settings say", text::tokens(limit.tokens)),
+            format!("by its settings the host compacts at {} tokens, but it did not", text::tokens(limit.tokens)),
             Doubt::SET_LIMIT,
         ),
         None => Doubt::new("the host has not named the model's window yet", "wait for the next tool call or turn"),

@@ -6,6 +6,7 @@ mod support;
 
 mod config;
 mod hook;
+mod limits;
 mod notices;
 mod other_hosts;
 mod reading;
@@ -28,6 +29,8 @@ mod formats;
 mod install;
 #[cfg(unix)]
 mod interruptions;
+#[cfg(unix)]
+mod live;
 #[cfg(unix)]
 mod ownership;
 #[cfg(unix)]

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 import pytest
 
 from harness.api import Reply
-from harness.claude import OPUS, SONNET, call
+from harness.claude import OPUS, SONNET, call, delegate
 from harness.notices import JUST_COMPACTED, assert_true, assert_true_or_tokens
 
 HAIKU = "claude-haiku-4-5"
+BEDROCK = "us.anthropic.claude-opus-4-8"
 WINDOW = "CLAUDE_CODE_AUTO_COMPACT_WINDOW"
 PERCENT = "CLAUDE_AUTOCOMPACT_PCT_OVERRIDE"
 MARGIN = 1000
@@ -52,6 +53,11 @@ COMPACTING = {
     "local-beats-project": Case(OPUS, 167_000, project=window(500_000), local=window(200_000)),
     "model-setting": Case(OPUS, 217_000, user=window(300_000) | {"modelSettings": {OPUS: window(250_000)}}),
     "autocompact-flag": Case(OPUS, 267_000, flags=("--autocompact", "300k")),
+    "autocompact-shorthand": Case(OPUS, 267_000, flags=("--autocompact", "300")),
+    "gateway-id": Case("anthropic/claude-opus-4.8", 367_000),
+    "canonical-key": Case(BEDROCK, 167_000, user={"modelSettings": {"claude-opus-4-8": window(200_000)}}),
+    "file-before-model": Case(OPUS, 167_000, user={"modelSettings": {OPUS: window(600_000)}}, project=window(200_000)),
+    "overridden-id": Case(OPUS, 367_000, user={"modelOverrides": {OPUS: "my-deployment"}}),
     "percent": Case(SONNET, 90_000, local={"env": {PERCENT: "50"}}),
     "percent-too-high": Case(SONNET, 167_000, env={PERCENT: "99"}),
     "percent-cancels-default": Case(OPUS, 490_000, env={PERCENT: "50"}),
@@ -66,6 +72,7 @@ REFUSING = {
 
 WAITING_FOR_THE_API = {
     "haiku": Case(HAIKU, 200_000, env={PERCENT: "50"}),
+    "gateway-haiku": Case("anthropic/claude-haiku-4.5", 200_000),
     "sonnet-1m": Case(f"{SONNET}[1m]", 1_000_000),
 }
 
@@ -122,6 +129,14 @@ def test_the_module_knows_the_limit_of_a_conversation_that_opens_large(claude, h
     claude.api.script(lambda _: call(size=home.status()["limit"] - MARGIN))
     claude.ask(lambda _: call(size=home.status()["limit"] + MARGIN), model=OPUS)
     assert [request.lane for request in claude.api.requests] == ["main"] * 4 + ["compaction", "main"]
+
+
+def test_a_subagent_of_a_conversation_that_opens_large(claude, home):
+    claude.install()
+    claude.api.script(call(), lambda _: call(size=home.status()["subagents"][0]["limit"] - MARGIN), lane="subagent")
+    claude.api.script(lambda _: call(size=home.status()["subagents"][0]["limit"] + MARGIN), lane="subagent")
+    claude.ask(delegate(size=250_000), model=OPUS)
+    assert [request.lane for request in claude.api.requests[1:5]] == ["subagent"] * 3 + ["compaction"]
 
 
 def test_a_window_given_with_the_settings_flag_gives_no_wrong_percentage(installed):

@@ -51,6 +51,9 @@ pub struct Compaction {
     pub threshold_source: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub auto_compact: Option<bool>,
+    /// The size of the main agent's first request, if these are its figures and this is a subagent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub opening: Option<u64>,
 }
 
 #[derive(Debug, Deserialize)]

@@ -16,6 +16,8 @@ pub const EARLIEST_COMPACTION: u64 = SMALLEST_WINDOW - MAX_OUTPUT_RESERVE - COMP
 const LARGE_OPENING: u64 = 200_000;
 /// The bridge's word for a window that nothing has set. The host then waits for the API to refuse a request.
 const NOT_SET: &str = "auto";
+/// Its word for the default window.
+const WIDENING: &str = "experiment";
 
 /// All that the limit depends on.
 pub struct Setup<'a> {
@@ -54,15 +56,18 @@ impl Setup<'_> {
             return Ok((Limit::new(below(self.whole, REFUSAL_BUFFER)?, source, Ending::Stop), self.whole));
         }
         let percent = self.number("CLAUDE_AUTOCOMPACT_PCT_OVERRIDE")?.filter(|percent| *percent <= 100.0);
-        let (window, source) = match (told.threshold, told.threshold_source.as_deref()) {
-            (Some(_), Some(NOT_SET)) => (None, Source::Module),
-            // A bridge from before the source was passed on.
-            (Some(_), None) if self.by_rule(habit, percent).is_ok_and(|(window, _)| window.is_none()) => {
-                (None, Source::Rule)
-            }
-            (Some(threshold), _) => (Some(u64::from(threshold.get()) + reserve + COMPACTION_BUFFER), Source::Module),
-            (None, _) => self.by_rule(habit, percent)?,
-        };
+        let (window, source) =
+            match (told.threshold.filter(|_| !self.is_widened_apart()), told.threshold_source.as_deref()) {
+                (Some(_), Some(NOT_SET)) => (None, Source::Module),
+                // A bridge from before the source was passed on.
+                (Some(_), None) if self.by_rule(habit, percent).is_ok_and(|(window, _)| window.is_none()) => {
+                    (None, Source::Rule)
+                }
+                (Some(threshold), _) => {
+                    (Some(u64::from(threshold.get()) + reserve + COMPACTION_BUFFER), Source::Module)
+                }
+                (None, _) => self.by_rule(habit, percent)?,
+            };
         let agents = self.own.agent_window.clone().transpose()?.flatten().filter(|tokens| *tokens < self.whole);
         let Some(window) = window.into_iter().chain(agents).min() else {
             return Ok((Limit::new(self.whole, source, Ending::Compaction), self.whole));
@@ -70,6 +75,13 @@ impl Setup<'_> {
         // The bridge's threshold leaves the percentage out too.
         let share = percent.map_or(Ok(u64::MAX), |percent| Ok((below(window, 0)? as f64 * percent / 100.0) as u64))?;
         Ok((Limit::new(below(window, COMPACTION_BUFFER)?.min(share.max(1)), source, Ending::Compaction), window))
+    }
+
+    /// The host widens its default for each agent alone, so the main agent's threshold may not be this subagent's.
+    fn is_widened_apart(&self) -> bool {
+        let (told, own) = (&self.own.told, self.opening.unwrap_or(0));
+        told.threshold_source.as_deref() == Some(WIDENING)
+            && told.opening.is_some_and(|main| main.max(own) >= LARGE_OPENING)
     }
 
     /// A variable's value, if it is above zero.

@@ -19,6 +19,8 @@ class Home:
         self.binary = self.path / ".local/bin/ctx"
         self._programs = root / "bin"
         self._terminals = []
+        # Put before every command.
+        self.prefix = []
         for folder in (self.project, self._programs, root / "tmp"):
             folder.mkdir(parents=True)
         self.env = {
@@ -50,7 +52,7 @@ class Home:
 
     def run(self, *command, check=True):
         done = subprocess.run(
-            command,
+            [*self.prefix, *command],
             env=self.env,
             cwd=self.project,
             stdin=subprocess.DEVNULL,
