@@ -32,9 +32,11 @@ impl Asked {
         site.host == self.host && self.answer.as_ref().is_ok_and(|answer| answer.scopes.contains(&site.scope))
     }
 
-    /// Whether the host's answer replaces what ctx guessed about `site`.
+    /// Whether the host's answer replaces what ctx guessed about `site`. A warning is advice, and stays.
     pub fn settles(&self, site: &Site, guess: &Finding) -> bool {
-        self.covers(site) && self.answer.as_ref().is_ok_and(|answer| answer.settles.contains(&guess.id))
+        guess.severity == Severity::Problem
+            && self.covers(site)
+            && self.answer.as_ref().is_ok_and(|answer| answer.settles.contains(&guess.id))
     }
 
     /// `scopes` are those at which ctx is installed for this host.

@@ -21,7 +21,7 @@ pub fn inspect(file: &Path, document: &Document, env: &Env, project: &Path) -> V
         let message = format!("Claude Code ignores all of {shown}: {}", wrong.join("; "));
         findings.push(Finding::problem("settings-ignored", message, "correct or remove those keys"));
     }
-    let layers = Layers::read(env, project).with(file, value);
+    let layers = Layers::read(env, project).with(file, if wrong.is_empty() { value } else { &Value::Null });
     if let Some((source, Value::Bool(true))) = layers.find("/disableAllHooks") {
         let message = format!(
             "ctx is installed but inactive: `disableAllHooks` in {} stops hooks and the status line",

@@ -163,7 +163,7 @@ fn judge(settings: &Settings, listing: &Listing, env: &Env, project: &Path) -> A
         checked: "its settings and hooks".into(),
         findings: off.into_iter().chain(dropped).collect(),
         runs_hooks,
-        settles: &["settings-ignored", "hooks-disabled"],
+        settles: &["settings-ignored", "settings-shape", "hooks-disabled"],
         scopes: &Scope::ALL,
     }
 }
