@@ -80,11 +80,13 @@ fn recommend(planner: &Planner<'_>, flags: &cli::Install, choices: &mut Choices)
     }
 }
 
+type Setter = dyn Fn(&mut Choices, bool);
+
 /// One line under "Customise".
 struct Item {
     label: String,
     is_on: bool,
-    set: Box<dyn Fn(&mut Choices, bool)>,
+    set: Box<Setter>,
 }
 
 fn customise(
