@@ -50,7 +50,7 @@ fn no_output_shows_a_value_or_an_argument_unless_the_flag_asks() {
             text.replace("\"env\":", "}"),
             text[..text.len() - 30].to_owned(),
         ] {
-            home.write(SETTINGS, overwritten.replace("\"lower\"", "\"LOWER\""));
+            home.write(SETTINGS, overwritten);
             ["backup diff 1", "backup restore 1 --dry-run", "doctor --json", "install --dry-run"]
                 .into_iter()
                 .for_each(&mut show);
@@ -194,4 +194,31 @@ fn a_folders_name_cannot_steer_the_terminal() {
     let (_, screen) = Terminal::start(&home, "config path").finish();
     assert!(screen.contains("a?]0;x?/config.toml"), "{screen:?}");
     assert_eq!(home.ctx("config path").stdout, format!("{}\n", folder.join("config.toml").display()));
+}
+
+#[test]
+fn one_plain_word_is_hidden_where_its_place_or_shape_says_it_is_a_secret() {
+    for member in [
+        json!({"authorization": "s3cret"}),
+        json!({"credentials": {"value": "s3cret"}}),
+        json!({"database": "me:s3cret@host"}),
+        json!({"model": "opus", "api key": "s3cret"}),
+    ] {
+        let shown = Home::with_settings(&json!({"tool": member}).to_string()).install("--dry-run").says("\"tool\"");
+        assert!(!shown.stdout.contains("s3cret"), "{}", shown.stdout);
+    }
+}
+
+#[test]
+fn a_file_that_lacks_any_one_quote_shows_no_secret() {
+    let settings = json!({"model": "opus", "env": {"lower": "s3cret", "url": "s3cret:1"}, "last": true});
+    let home = Home::with_settings("{}");
+    home.ctx("backup create").ok();
+    for text in [settings.to_string(), format!("{settings:#}")] {
+        for (at, _) in text.match_indices('"') {
+            home.write(SETTINGS, [&text[..at], &text[at + 1..]].concat());
+            let shown = home.ctx("backup diff").ok().says("has changed").stdout;
+            assert!(!shown.contains("s3cret"), "{shown}");
+        }
+    }
 }

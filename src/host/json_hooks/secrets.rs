@@ -15,9 +15,14 @@ pub fn mask(text: &str) -> String {
     let (mut shown, mut rest) = (String::with_capacity(text.len()), text);
     // The keys that lead to the value in hand. The last is the value's own.
     let mut keys = vec![String::new()];
+    // After a mistake nothing says where a value belongs, or even which side of a quote it is on.
+    let mut is_broken = false;
     while let Some(first) = rest.chars().next() {
         let (token, after) = rest.split_at(token_length(rest));
-        let is_key = after.trim_start().starts_with(':') && keys.len() > 1;
+        let (next, is_comment) =
+            (after.trim_start().chars().next(), token.starts_with("//") || token.starts_with("/*"));
+        let ends_a_value = !is_comment && !first.is_whitespace() && !"{[,:".contains(first);
+        is_broken |= ends_a_value && next.is_some_and(|next| !",:}]/".contains(next));
         match first {
             '{' | '[' => keys.push(String::new()),
             '}' | ']' if keys.len() > 1 => drop(keys.pop()),
@@ -26,13 +31,12 @@ pub fn mask(text: &str) -> String {
         let value = || serde_json::from_str::<String>(token).unwrap_or_else(|_| token.trim_matches('"').to_owned());
         let safe = match first {
             _ if first.is_whitespace() || "{}[],:".contains(first) => None,
-            '/' if token.starts_with("//") || token.starts_with("/*") => {
-                Some(format!("// {HIDDEN}{}", "\n".repeat(token.matches('\n').count())))
-            }
-            _ if is_key && is_plain(&value()) => {
+            _ if is_comment => Some(format!("// {HIDDEN}{}", "\n".repeat(token.matches('\n').count()))),
+            '"' if next == Some(':') && keys.len() > 1 => {
                 *keys.last_mut().expect("the first key is never taken off") = value();
-                None
+                (!is_plain(&value())).then(|| format!("\"{HIDDEN}\""))
             }
+            _ if is_broken || keys.len() == 1 || next == Some(':') => Some(HIDDEN.to_owned()),
             '"' => safe_form(&value(), &keys).map(|safe| Value::from(safe).to_string()),
             _ => safe_form(token, &keys),
         };
@@ -68,7 +72,7 @@ fn token_length(rest: &str) -> usize {
 fn is_plain(text: &str) -> bool {
     let is_random = |run: &str| run.len() >= 16 && run.contains(|c: char| c.is_ascii_digit());
     !text.contains(|c: char| c.is_whitespace() || c == '=')
-        && !text.contains("://")
+        && !text.split_once(':').is_some_and(|(_, rest)| rest.contains("//") || rest.contains('@'))
         && !text.split(|c: char| !c.is_ascii_alphanumeric()).any(is_random)
 }
 
@@ -79,8 +83,9 @@ fn safe_form(value: &str, keys: &[String]) -> Option<String> {
     let is_ctxs =
         claims.into_iter().any(|claim| claim.value == value && claim.pointer.ends_with(&format!("/{own_key}")));
     let is_variable = own_key.len() > 1 && !own_key.contains(|c: char| c.is_lowercase());
+    let path = keys.join("/").to_lowercase();
     let names_a_secret =
-        ["key", "token", "secret", "passw", "credential"].iter().any(|word| own_key.to_lowercase().contains(word));
+        ["key", "token", "secret", "passw", "credential", "auth"].iter().any(|word| path.contains(word));
     let is_private = is_variable || keys.iter().any(|key| ["env", "headers", "args"].contains(&key.as_str()));
     let safe = match value.strip_suffix(')').and_then(|rule| rule.split_once('(')) {
         _ if is_ctxs => return None,
