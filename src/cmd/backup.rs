@@ -8,7 +8,6 @@ use crate::env::Env;
 use crate::error::hinted;
 use crate::fs::settings;
 use crate::host::json_hooks;
-use crate::setup::SetupLock;
 use crate::setup::backup::{self, Backup, Backups, ON_REQUEST};
 use crate::setup::planner::Planner;
 use crate::text;
@@ -72,13 +71,14 @@ pub fn run(verb: &cli::Backup) -> Result<()> {
 /// Backs up every settings file that applies here or that ctx has a record of.
 fn create(env: &Env) -> Result<()> {
     let (project, config) = (super::current_folder()?, Config::default());
-    let mut sites = Planner::new(env, &project, &config)?.sites();
+    let planner = Planner::new(env, &project, &config)?;
+    let mut sites = planner.sites();
     sites.retain(|site| site.host.profile().settings.is_some() && site.path.exists());
     if sites.is_empty() {
         return Err(hinted("there are no settings to back up", "start your agent once, or run `ctx install`"));
     }
-    let _lock = SetupLock::take(env)?;
-    let (receipts, mut backups) = (Planner::new(env, &project, &config)?.receipts, Backups::load(env));
+    let (Planner { receipts, .. }, _lock) = planner.locked()?;
+    let mut backups = Backups::load(env);
     for path in sites.iter().map(|site| &site.path) {
         let (bytes, earlier) =
             (settings::read_bytes(path)?.unwrap_or_default(), backups.latest(path).map(|backup| backup.id));

@@ -12,7 +12,7 @@ use crate::host::{self, Feature, Host, Scope, Severity};
 use crate::setup::patch::Patch;
 use crate::setup::plan::{Action, Plan, Unfinished};
 use crate::setup::planner::Planner;
-use crate::setup::{SetupLock, self_test};
+use crate::setup::self_test;
 
 pub fn run(arguments: &cli::Install) -> Result<()> {
     let (env, project) = (arguments.consent.secrets.env()?, super::current_folder()?);
@@ -51,9 +51,8 @@ pub fn run(arguments: &cli::Install) -> Result<()> {
     if !goes_ahead {
         return Ok(());
     }
-    // Planned again under the lock, in case another ctx ran while this one was asking.
-    let lock = SetupLock::take(&env)?;
-    let plan = Planner::new(&env, &project, &config)?.install(&choices)?;
+    let (planner, lock) = planner.locked()?;
+    let plan = planner.install(&choices)?;
     plan.apply(&env, &lock)?;
     plan.patches().try_for_each(|patch| check(patch, &env))?;
 
@@ -89,16 +88,15 @@ fn show_and_agree(planner: &Planner<'_>, choices: &Choices, plan: &Plan, consent
 }
 
 fn refresh(planner: &Planner<'_>, consent: cli::Consent) -> Result<()> {
-    let Planner { env, project, config, .. } = *planner;
-    let shown = planner.refresh();
+    let (env, shown) = (planner.env, planner.refresh());
     ui::show_plan(&shown, env);
     if shown.actions.is_empty()
         || !ui::agree_to(&shown, cli::Consent { yes: consent.yes || !shown.is_downgrade(), ..consent })?
     {
         return ui::report_unfinished(&shown, &Unfinished::default(), env);
     }
-    let lock = SetupLock::take(env)?;
-    let plan = Planner::new(env, project, config)?.refresh();
+    let (planner, lock) = planner.locked()?;
+    let plan = planner.refresh();
     plan.apply(env, &lock)?;
     ui::report_unfinished(&plan, &Unfinished::default(), env)
 }

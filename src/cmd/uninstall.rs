@@ -4,7 +4,6 @@ use anyhow::Result;
 
 use super::{cli, ui};
 use crate::config::Config;
-use crate::setup::SetupLock;
 use crate::setup::plan::Unfinished;
 use crate::setup::planner::Planner;
 use crate::setup::uninstall::Selection;
@@ -12,8 +11,8 @@ use crate::setup::uninstall::Selection;
 pub fn run(arguments: &cli::Uninstall) -> Result<()> {
     let (env, project, config) = (arguments.consent.secrets.env()?, super::current_folder()?, Config::default());
     let selection = Selection { hosts: arguments.hosts.clone(), scope: arguments.scope, purge: arguments.purge };
-    let plan = || Planner::new(&env, &project, &config).map(|planner| planner.uninstall(&selection));
-    let shown = plan()?;
+    let planner = Planner::new(&env, &project, &config)?;
+    let shown = planner.uninstall(&selection);
     ui::show_plan(&shown, &env);
     if shown.actions.is_empty() || !ui::agree_to(&shown, arguments.consent)? {
         ui::report_unfinished(&shown, &Unfinished::default(), &env)?;
@@ -22,9 +21,8 @@ pub fn run(arguments: &cli::Uninstall) -> Result<()> {
         }
         return Ok(());
     }
-    // Planned again under the lock, in case another ctx ran while this one was asking.
-    let lock = SetupLock::take(&env)?;
-    let plan = plan()?;
+    let (planner, lock) = planner.locked()?;
+    let plan = planner.uninstall(&selection);
     ui::report_unfinished(&plan, &plan.apply_what_it_can(&env, &lock), &env)?;
     ui::say(if arguments.purge {
         "Uninstalled."

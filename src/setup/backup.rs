@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::receipt::{Receipt, Receipts};
 use super::stored;
 use crate::env::{self, Env};
+use crate::error::hinted;
 use crate::fs::atomic::{self, Access};
 use crate::fs::{has_extension, settings};
 
@@ -107,10 +108,16 @@ pub fn restore(env: &Env, backup: &Backup) -> Result<()> {
     let bytes = backup.bytes(env)?;
     if let Some(reason) = settings::obstacle(&backup.path) {
         let hint = format!("copy {} to where that file is managed", backup.file(env).display());
-        return Err(crate::error::hinted(format!("could not restore {}: {reason}", backup.path.display()), hint));
+        return Err(hinted(format!("could not restore {}: {reason}", backup.path.display()), hint));
+    }
+    // Writing there would make a new project under the old name.
+    if let Some(folder) = backup.path.ancestors().nth(2).filter(|folder| !folder.exists()) {
+        let hint = format!("if you moved that folder, copy {} to the file's new place", backup.file(env).display());
+        return Err(hinted(format!("could not restore {}: {} is gone", backup.path.display(), folder.display()), hint));
     }
     let _locks = (super::SetupLock::take(env)?, settings::HostLock::take(&backup.path)?);
-    let receipts = Receipts::load(env, &[]);
+    let mut receipts = Receipts::load(env, &[]);
+    receipts.record_moves(env)?;
     let receipt = receipts.of(&backup.path);
     settings::retry_while_changing(&backup.path, || {
         let current = settings::read_bytes(&backup.path)?;

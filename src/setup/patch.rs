@@ -12,7 +12,7 @@ use crate::host::Site;
 use crate::host::json_hooks::{self, Entries, Handler, Patched, STATUS_COMMAND, STATUS_LINE, Shape};
 use crate::jsonc::Document;
 use crate::shell::{self, Shell, StatusLine};
-use crate::{platform, text};
+use crate::text;
 
 #[derive(Clone)]
 pub struct Patch {
@@ -165,7 +165,7 @@ impl Patch {
 
     /// The caller holds the setup lock.
     pub fn apply(&self, backups: &mut Backups<'_>, env: &Env) -> Result<()> {
-        let (path, folder) = (&self.site.path, self.site.path.with_file_name(""));
+        let path = &self.site.path;
         let created_folder =
             self.receipt.as_ref().or(self.old_receipt.as_ref()).is_some_and(|receipt| receipt.created_folder);
         if self.changes_the_file() || HostLock::is_present(path) {
@@ -188,18 +188,18 @@ impl Patch {
                     backups.take(path, before, occasion, self.old_receipt.as_ref())?;
                 }
                 if let Some(receipt) = now.receipt {
-                    Receipt { created_folder, folder_id: platform::folder_id(&folder), ..receipt }.save(env)?;
+                    Receipt { created_folder, ..receipt }.save(env)?;
                 }
                 settings::swap(path, before.as_deref(), after.as_deref())
             })?;
         }
-        if let Some(receipt) = self.receipt.clone().filter(|_| !self.changes_the_file() && self.adopts()) {
-            Receipt { folder_id: platform::folder_id(&folder), ..receipt }.save(env)?;
+        if let Some(mut receipt) = self.receipt.clone().filter(|_| !self.changes_the_file() && self.adopts()) {
+            receipt.save(env)?;
         }
         if let Some(receipt) = self.old_receipt.as_ref().filter(|_| self.wanted.is_none()) {
             if created_folder {
                 // Fails, as it should, if anything else is in there.
-                let _ = std::fs::remove_dir(folder);
+                let _ = std::fs::remove_dir(path.with_file_name(""));
             }
             receipt.discard()?;
         }

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use super::SetupLock;
 use super::binary::Placement;
 use super::choices::Remembered;
 use super::owned_files::OwnedFiles;
@@ -48,7 +49,6 @@ impl Comparison {
 }
 
 impl<'a> Planner<'a> {
-    /// Reads the receipts. A plan that is to be applied needs a planner that was made under the setup lock.
     pub fn new(env: &'a Env, project: &'a Path, config: &'a Config) -> Result<Self> {
         let here = Site::all_in(project, env);
         Ok(Self {
@@ -59,6 +59,14 @@ impl<'a> Planner<'a> {
             receipts: Receipts::load(env, &here),
             here,
         })
+    }
+
+    /// The planner for a plan that is to be applied. It looks again, in case another ctx ran while this one was asking.
+    pub fn locked(&self) -> Result<(Self, SetupLock)> {
+        let lock = SetupLock::take(self.env)?;
+        let mut planner = Self::new(self.env, self.project, self.config)?;
+        planner.receipts.record_moves(self.env)?;
+        Ok((planner, lock))
     }
 
     /// `installed_as` is the program that the site's entries name, if it is to stay.
@@ -94,7 +102,10 @@ impl<'a> Planner<'a> {
                         Goal::Uninstall => None,
                     };
                     match Patch::between(site, document, entries, receipt, env) {
-                        Ok(patch) => comparison.actions.push(Action::Patch(Box::new(patch))),
+                        Ok(mut patch) => {
+                            patch.receipt.iter_mut().for_each(|new| new.created_folder |= self.created_folder_of(site));
+                            comparison.actions.push(Action::Patch(Box::new(patch)));
+                        }
                         Err(error) => comparison.refusals.push(error),
                     }
                 }
@@ -110,6 +121,12 @@ impl<'a> Planner<'a> {
         }
         comparison.remarks = wants.remarks;
         comparison
+    }
+
+    /// Two scopes share a folder. If ctx made it for one, it goes with whichever is uninstalled last.
+    fn created_folder_of(&self, site: &Site) -> bool {
+        let neighbours = self.here.iter().filter(|other| other.path.parent() == site.path.parent());
+        neighbours.filter_map(|other| self.receipts.of(&other.path)).any(|receipt| receipt.created_folder)
     }
 
     /// The binary that `site` is to run, and the word for it in the host's shell.

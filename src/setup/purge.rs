@@ -69,6 +69,10 @@ pub fn add_to(plan: &mut Plan, env: &Env) {
         places.push(Place { path: backups, own: Vec::new(), others: Vec::new() });
     }
     places.retain(|place| !place.own.is_empty() || place.others.is_empty());
+    // It takes the lock too, which something has to clear away.
+    if places.is_empty() && !plan.actions.is_empty() {
+        places.push(Place { path: env.data.join(SetupLock::FILE), own: Vec::new(), others: Vec::new() });
+    }
 
     plan.actions.extend(PathChange::recorded(env).map(Action::RemoveFromPath));
     plan.add(Action::Purge(Purge(places)), env);

@@ -23,6 +23,10 @@ fn file(site: &Site, extension: &str, env: &Env) -> PathBuf {
     folder(env).join(key_of(&site.path)).with_extension(extension)
 }
 
+fn folder_id(settings: &Path) -> Option<String> {
+    platform::folder_id(&settings.with_file_name(""))
+}
+
 /// What ctx did to one settings file.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Receipt {
@@ -49,10 +53,20 @@ pub struct Receipt {
 }
 
 impl Receipt {
-    pub fn save(&self, env: &Env) -> Result<()> {
+    pub fn save(&mut self, env: &Env) -> Result<()> {
         let path = file(&self.site, PATCH, env);
+        self.folder_id = folder_id(&self.site.path);
         stored::store(&path, self)?;
-        self.stored_at.iter().filter(|old| **old != path).try_for_each(|old| atomic::remove(old))
+        self.stored_at.replace(path.clone()).filter(|old| *old != path).map_or(Ok(()), |old| atomic::remove(&old))
+    }
+
+    /// Whether the folder in which ctx changed the file may now be elsewhere. A new project may have taken its
+    /// name, but an exact copy under that name keeps the receipt.
+    fn is_lost(&self) -> bool {
+        let path = &self.site.path;
+        let is_intact = || settings::peek(path).is_some_and(|file| self.written.last() == Some(&digest(file.text())));
+        let is_replaced = || self.folder_id.is_some() && self.folder_id != folder_id(path) && !is_intact();
+        !path.exists() || (self.site.scope != Scope::User && is_replaced())
     }
 
     pub fn discard(&self) -> Result<()> {
@@ -86,16 +100,19 @@ pub(super) fn is_own(path: &Path) -> bool {
 }
 
 /// Every receipt in ctx's folder. One that cannot be read counts as none: entries say enough to be removed without.
+#[derive(Default)]
 pub struct Receipts {
     /// By the real path of the settings file, which two accounts may share through a link.
     patches: BTreeMap<PathBuf, Receipt>,
     sites_with_files: Vec<Site>,
+    /// The keys of the receipts that followed a move, in that order: one may take the name that another has left.
+    moved: Vec<PathBuf>,
 }
 
 impl Receipts {
     /// `here` are files that a moved project's receipt may turn out to belong to.
     pub fn load(env: &Env, here: &[Site]) -> Self {
-        let mut receipts = Self { patches: BTreeMap::new(), sites_with_files: Vec::new() };
+        let mut receipts = Self::default();
         for path in list(&folder(env)).collect::<BTreeSet<_>>() {
             if has_extension(&path, FILES) {
                 let receipt: Option<FilesReceipt> = stored::load(&path).ok().flatten();
@@ -116,21 +133,27 @@ impl Receipts {
         self.patches.values().map(|receipt| &receipt.site).chain(&self.sites_with_files)
     }
 
-    /// Gives each receipt whose file is gone to the file that it has become, if that is here or a rename away.
+    /// Under the setup lock, before anything else is saved: a receipt for the old path would overwrite one that moved.
+    pub fn record_moves(&mut self, env: &Env) -> Result<()> {
+        self.moved.iter().try_for_each(|key| self.patches.get_mut(key).map_or(Ok(()), |receipt| receipt.save(env)))
+    }
+
+    /// Gives each receipt that is lost to the file that it has become, if that is here or a rename away.
     fn follow_moves(&mut self, here: &[Site]) {
-        let mut lost: Vec<_> = self.patches.keys().filter(|path| !path.exists()).cloned().collect();
-        let gaps: BTreeSet<_> = lost.iter().filter_map(|path| split_at_gap(path)).collect();
+        let mut lost: Vec<_> = self.patches.keys().filter(|path| self.patches[*path].is_lost()).cloned().collect();
+        let gaps: BTreeSet<_> = lost.iter().filter_map(|path| split_where_renamed(&self.patches[path].site)).collect();
         let renamed =
             gaps.iter().flat_map(|(above, below)| list(above).map(move |sibling| (sibling.join(below), false)));
         let places: Vec<_> = here.iter().map(|site| (site.path.clone(), true)).chain(renamed).collect();
         for (place, is_here) in places {
             let is_free = !lost.is_empty() && self.of(&place).is_none();
             let Some(bytes) = is_free.then(|| settings::read_bytes(&place).ok()?).flatten() else { continue };
-            let (id, digest) = (platform::folder_id(&place.with_file_name("")), digest(bytes));
+            let (id, digest) = (folder_id(&place), digest(bytes));
             let is_same_folder = |receipt: &Receipt| id.is_some() && receipt.folder_id == id;
             // Another clone has the same committed text, so elsewhere the text proves little.
             let is_same_text = |receipt: &Receipt| {
                 receipt.written.last() == Some(&digest)
+                    && !receipt.site.path.exists()
                     && (is_here || (receipt.folder_id.is_none() && receipt.site.scope == Scope::Local))
             };
             let find = |fits: &dyn Fn(&Receipt) -> bool| {
@@ -141,13 +164,17 @@ impl Receipts {
             {
                 receipt.site.path.clone_from(&place);
                 self.patches.insert(resolve(&place), receipt);
+                self.moved.push(resolve(&place));
             }
         }
     }
 }
 
-/// What lies above the first missing folder of `path`, and what lay below it.
-fn split_at_gap(path: &Path) -> Option<(PathBuf, PathBuf)> {
-    let missing = path.parent()?.ancestors().take_while(|folder| !folder.exists()).last()?;
-    Some((missing.parent()?.to_owned(), path.strip_prefix(missing).ok()?.to_owned()))
+/// What lies above the folder that may have been renamed, and what lay below it. That is the first missing
+/// folder on the way to the site's file, or its project if that is there.
+fn split_where_renamed(site: &Site) -> Option<(PathBuf, PathBuf)> {
+    let folders = || site.path.ancestors().skip(1);
+    let project = folders().nth(1).filter(|project| site.scope != Scope::User && project.exists());
+    let renamed = project.or_else(|| folders().take_while(|folder| !folder.exists()).last())?;
+    Some((renamed.parent()?.to_owned(), site.path.strip_prefix(renamed).ok()?.to_owned()))
 }

@@ -241,3 +241,61 @@ fn an_uninstall_that_cannot_write_one_file_goes_on_and_lists_what_is_left() {
     home.ctx("uninstall --yes --purge").ok();
     assert!(home.read(SETTINGS) == "{}" && !home.path("ctx").exists());
 }
+
+#[test]
+fn a_restore_does_not_make_a_project_under_its_old_name() {
+    let home = Home::new().with_file(LOCAL, OWN_LINE);
+    home.install("--scope local");
+    fs::rename(home.path("project"), home.path("renamed")).unwrap();
+    home.in_folder("renamed", "backup restore 1 --yes").fails().says("project is gone").says("000001.json");
+    assert!(!home.path("project").exists());
+}
+
+#[test]
+fn a_folder_made_for_two_scopes_goes_with_the_last_of_them() {
+    for scopes in [["project", "local"], ["local", "project"]] {
+        let home = Home::new();
+        scopes.iter().for_each(|scope| drop(home.install(&format!("--scope {scope}"))));
+        scopes.iter().for_each(|scope| drop(home.ctx(&format!("uninstall --yes --scope {scope}")).ok()));
+        assert!(!home.path("project/.claude").exists());
+    }
+}
+
+#[test]
+fn a_new_project_under_a_renamed_ones_name_does_not_take_its_receipt() {
+    let own = r#"{"outputStyle": "Mine"}"#;
+    for new_file in ["project/README.md", "project/.claude/settings.json", LOCAL] {
+        let home = Home::new().with_file(LOCAL, own);
+        home.install("");
+        home.install("--scope local --concise --replace-style");
+        fs::rename(home.path("project"), home.path("renamed")).unwrap();
+        home.write(new_file, "{}");
+        home.install("--scope local");
+        home.uninstall();
+        assert_eq!(home.read("renamed/.claude/settings.local.json"), own, "{new_file}");
+        assert_eq!((home.files("project").len(), home.read(new_file)), (1, "{}".to_owned()));
+    }
+}
+
+#[test]
+fn a_copy_that_takes_a_projects_place_keeps_its_receipt() {
+    let own = r#"{"outputStyle": "Mine"}"#;
+    let home = Home::new().with_file(LOCAL, own);
+    home.install("");
+    home.install("--scope local --concise --replace-style");
+    home.shell("sh", "cd && mv project project.bak && cp -R project.bak project", "").ok();
+    home.uninstall();
+    assert_eq!(home.read(LOCAL), own);
+}
+
+#[test]
+fn a_purge_that_finds_only_the_plugin_leaves_no_lock() {
+    let home = Home::new();
+    home.install("");
+    for folder in ["ctx", ".local"] {
+        fs::remove_dir_all(home.path(folder)).unwrap();
+    }
+    home.write(SETTINGS, "{}");
+    home.ctx("uninstall --yes --purge").ok();
+    assert!(!home.path("ctx").exists() && !home.path(".claude/skills").exists());
+}
