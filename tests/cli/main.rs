@@ -29,6 +29,8 @@ mod install;
 #[cfg(unix)]
 mod interruptions;
 #[cfg(unix)]
+mod model;
+#[cfg(unix)]
 mod ownership;
 #[cfg(unix)]
 mod plugin;
