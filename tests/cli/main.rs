@@ -32,6 +32,8 @@ mod interruptions;
 #[cfg(unix)]
 mod live;
 #[cfg(unix)]
+mod model;
+#[cfg(unix)]
 mod ownership;
 #[cfg(unix)]
 mod plugin;
