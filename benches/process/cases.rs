@@ -145,6 +145,13 @@ fn ctx_cases(root: &Path, label: &str, binary: &str) -> Vec<Case> {
             .iter()
             .for_each(|kind| fs::write(conversations.join(format!("claude-{id:016x}.{kind}")), "{}").unwrap())
     });
+    // Just inside what a hook reads of a repository's files.
+    let laden = installed("hook, largest repository files", 200_000);
+    let rules: Vec<_> = (0..9900).map(|rule| format!("Bash({rule:090})")).collect();
+    fs::create_dir_all(laden.1.0.join("project/.claude")).unwrap();
+    fs::write(laden.1.0.join("project/.claude/settings.json"), json!({"permissions": {"allow": rules}}).to_string())
+        .unwrap();
+    fs::write(laden.1.0.join("project/.ctx.toml"), format!("#{:100}\n", "").repeat(2400)).unwrap();
     let (_, drawing) = installed("bar", 200_000);
     time(drawing.with_arguments(&[binary, "hook", "claude"]), &drawing.next_batch("one", 0));
     vec![
@@ -153,6 +160,7 @@ fn ctx_cases(root: &Path, label: &str, binary: &str) -> Vec<Case> {
         hook(installed("hook, 200 MB transcript", 200_000_000), false),
         hook(installed("hook, cold state", 200_000), true),
         hook(crowded, false),
+        hook(laden, false),
         case(format!("{label}: --tee"), 1, "session_id", &[binary, "statusline", "--tee"], &drawing, tick),
         case(format!("{label}: bar"), 1, "main", &[binary, "statusline"], &drawing, tick),
     ]

@@ -1,14 +1,17 @@
 //! `ctx install`
 
+use std::path::Path;
+
 use anyhow::Result;
 use console::style;
 
 use super::{cli, overview, ui, wizard};
 use crate::config::Config;
+use crate::doctor::Asked;
 use crate::env::Env;
 use crate::error::{hint_of, hinted};
 use crate::host::wants::Choices;
-use crate::host::{self, Feature, Host, Scope, Severity};
+use crate::host::{self, Feature, Finding, Host, Scope, Severity};
 use crate::setup::patch::Patch;
 use crate::setup::plan::{Action, Plan, Unfinished};
 use crate::setup::planner::Planner;
@@ -56,12 +59,14 @@ pub fn run(arguments: &cli::Install) -> Result<()> {
     plan.apply(&env, &lock)?;
     plan.patches().try_for_each(|patch| check(patch, &env))?;
 
-    let is_inactive = overview::warnings(&plan, &planner).iter().any(|finding| finding.severity == Severity::Problem);
+    let asked = if may_ask { ask_the_hosts(&choices, &env, &project) } else { Vec::new() };
+    let is_problem = |finding: &Finding| finding.severity == Severity::Problem;
+    let is_inactive = overview::warnings(&plan, &planner).iter().chain(&asked).any(is_problem);
     ui::say(
         style(if is_inactive {
             "\nInstalled, but inactive until the problem above is mended."
         } else {
-            "\nInstalled and checked."
+            "\nInstalled and checked that ctx's commands run."
         })
         .bold(),
     );
@@ -74,6 +79,12 @@ pub fn run(arguments: &cli::Install) -> Result<()> {
     }
     ui::say(format!("To undo: {} uninstall", planner.placement.typed(&env)));
     Ok(())
+}
+
+/// Shows each host's answer as it comes.
+fn ask_the_hosts(choices: &Choices, env: &Env, project: &Path) -> Vec<Finding> {
+    let findings = choices.hosts.iter().flat_map(|host| Asked::new(*host, env, project).findings(&[choices.scope]));
+    findings.filter(overview::is_for_now).inspect(ui::show_finding).collect()
 }
 
 fn show_and_agree(planner: &Planner<'_>, choices: &Choices, plan: &Plan, consent: cli::Consent) -> Result<bool> {

@@ -63,10 +63,12 @@ pub fn warnings(plan: &Plan, planner: &Planner<'_>) -> Vec<Finding> {
     let inspect = |patch: &crate::setup::patch::Patch| {
         doctor::inspect(&patch.site, &patch.after.clone().unwrap_or_default(), planner.env, planner.project)
     };
-    // Approval and trust can only come afterwards, and the closing lines ask for them. Monitors were named first.
-    let is_for_now =
-        |finding: &Finding| !["hooks-unapproved", "folder-untrusted", "other-monitor"].contains(&finding.id);
     plan.patches().flat_map(inspect).filter(is_for_now).collect()
+}
+
+/// Approval and trust can only come afterwards, and the closing lines ask for them. Monitors were named first.
+pub fn is_for_now(finding: &Finding) -> bool {
+    !["hooks-unapproved", "folder-untrusted", "other-monitor"].contains(&finding.id)
 }
 
 fn cautions(plan: &Plan, planner: &Planner<'_>) -> Vec<String> {

@@ -1,5 +1,7 @@
 """Doctor agrees with Claude Code about whether ctx's hooks run."""
 
+import os
+
 import pytest
 
 from harness.claude import OPUS, call
@@ -85,6 +87,15 @@ def test_a_mode_without_hooks_is_named(claude, home, variable):
     home.env[variable] = "1"
     assert not hooks_run(claude)
     assert variable in home.complaints("--live")["hooks-disabled"]["fix"]
+
+
+def test_an_install_in_a_terminal_ends_by_asking_the_host(claude, home):
+    claude.set_up(tui="huge")
+    terminal = home.open_terminal("sh", "-c", '"$0" install; sleep 60', os.environ["E2E_CTX"])
+    terminal.wait_for("Customise")
+    terminal.press("Enter")
+    terminal.wait_for("Installed, but inactive")
+    assert "`tui`: Invalid value" in terminal.screen() and "checked with Claude Code" in terminal.screen()
 
 
 def test_an_old_host_is_not_called_checked(claude, home):
