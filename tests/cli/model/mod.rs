@@ -1,6 +1,8 @@
 //! Random lives of a home, against a model that knows only what the user has written.
 //! At every step nothing of theirs is lost or printed, and at the end nothing of ctx's is left.
 
+#[path = "../../common/seeded.rs"]
+mod seeded;
 mod steps;
 
 use std::collections::BTreeMap;
@@ -10,7 +12,6 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 
 use proptest::sample::Index;
-use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
 use steps::{ACCOUNTS, Case, Layout, PLACES, Place, SECRET, Step};
 
@@ -293,13 +294,8 @@ fn holds(found: &Value, own: &Value, pointer: &str) -> bool {
 }
 
 /// The same cases in every run. `CTX_FUZZ_ROUNDS` asks for another number of them.
-fn seeded(cases: u32) -> Config {
-    let cases = std::env::var("CTX_FUZZ_ROUNDS").map_or(cases, |rounds| rounds.parse().unwrap());
-    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
-}
-
 proptest::proptest! {
-    #![proptest_config(seeded(24))]
+    #![proptest_config(seeded::seeded(24))]
 
     #[test]
     fn nothing_of_the_users_is_lost_or_printed_and_nothing_of_ctxs_is_left(case in steps::case()) {
