@@ -4,7 +4,6 @@ use serde::{Deserialize, Serialize};
 
 use super::cadence::{self, Cadence, LastFigure};
 use super::effort::{Levels, Mode};
-use super::entry::tokens_in;
 use super::id::Id;
 use super::limit::{Ending, Source};
 use super::providers::Line;
@@ -16,8 +15,9 @@ pub enum Occasion {
     Opened,
     Resumed,
     Compacted,
+    /// The budget includes the prompt's own `tokens`.
     Prompt {
-        bytes: u64,
+        tokens: u64,
         by_person: bool,
     },
     /// `is_batch` if the event stands for all the calls of one response.
@@ -43,6 +43,8 @@ pub struct Moment<'a> {
     pub first_request: Option<u64>,
     /// The host's start event cannot deliver text, so a context's opening waits for the next event that can.
     pub opens_late: bool,
+    /// The conversation is a copy of one that was given the guidelines, as a branch is.
+    pub is_already_guided: bool,
     pub effort: Option<(Mode, &'a Levels)>,
     pub cost: Option<Line>,
     pub rate_limits: Option<Line>,
@@ -106,6 +108,7 @@ pub fn decide(
         _ if is_off => {}
         Occasion::Unheard => {}
         Occasion::Resumed if guided_at.is_some() => {}
+        Occasion::Resumed if moment.is_already_guided => decision.history.guided_at = Some(moment.compactions),
         Occasion::Opened | Occasion::Resumed => decision.open(false),
         Occasion::Compacted => decision.open(true),
         Occasion::Prompt { .. } | Occasion::Tools { .. } => {
@@ -140,8 +143,8 @@ impl Decision<'_> {
 
     fn give_figures(&mut self) {
         let (moment, cadence, opening) = (self.moment, self.preferences.cadence, self.parts.len());
-        let (is_prompt, added_bytes, is_repeat) = match moment.occasion {
-            Occasion::Prompt { bytes, by_person } => (by_person, bytes, false),
+        let (is_prompt, prompt_tokens, is_repeat) = match moment.occasion {
+            Occasion::Prompt { tokens, by_person } => (by_person, tokens, false),
             // Parallel calls each start a hook, and share one notice.
             Occasion::Tools { is_batch: false } => {
                 (false, 0, moment.response.is_some() && self.history.response == moment.response)
@@ -152,10 +155,10 @@ impl Decision<'_> {
         let is_due = is_prompt || cadence == Cadence::Every;
 
         let last_turn = moment.budget.filter(|_| is_prompt).and_then(|budget| {
-            budget.tokens.checked_sub(self.history.tokens_at_prompt.replace(budget.tokens).or(moment.first_request)?)
+            let before = budget.tokens.saturating_sub(prompt_tokens);
+            before.checked_sub(self.history.tokens_at_prompt.replace(before).or(moment.first_request)?)
         });
-        let budget = moment.budget.map(|budget| Budget { tokens: budget.tokens + tokens_in(added_bytes), ..budget });
-        let budget = budget.filter(|budget| !is_about_to_compact(budget));
+        let budget = moment.budget.filter(|budget| !is_about_to_compact(budget));
         if let Some(budget) = budget.filter(|_| may_speak && self.preferences.tells_context)
             && (is_due || cadence::has_moved(&budget, self.history.last_figure))
         {

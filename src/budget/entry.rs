@@ -1,13 +1,34 @@
 //! What a transcript says, in no host's terms, and what its bytes cost.
 
+use serde::{Deserialize, Serialize};
+
 use super::id::Id;
 
 pub const USUAL_BYTES_PER_TOKEN: f64 = 2.8;
-/// What an image costs, in bytes of text: about 830 tokens, whatever the length of its base64.
+/// What an image costs, in bytes of text: about 800 tokens, whatever the length of its base64.
 pub const IMAGE_BYTES: u64 = 2324;
+/// Stands for something whose cost cannot be told from its bytes, such as a PDF. It is far more than any real
+/// text, so every sum that includes it is unknown too.
+pub const UNKNOWN_BYTES: u64 = 1 << 36;
 
-pub fn tokens_in(bytes: u64) -> u64 {
-    (bytes as f64 / USUAL_BYTES_PER_TOKEN).round() as u64
+pub fn is_unknown(bytes: u64) -> bool {
+    bytes >= UNKNOWN_BYTES / 2
+}
+
+/// Bytes per token.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Density(pub f64);
+
+impl Default for Density {
+    fn default() -> Self {
+        Self(USUAL_BYTES_PER_TOKEN)
+    }
+}
+
+impl Density {
+    pub fn tokens(self, bytes: u64) -> Option<u64> {
+        (!is_unknown(bytes)).then(|| (bytes as f64 / self.0).round() as u64)
+    }
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -45,6 +66,14 @@ pub enum Entry {
     Compaction {
         id: Id,
         automatic_at: Option<u64>,
+    },
+    /// A compaction whose cause and size the transcript does not give.
+    Summary {
+        id: Id,
+    },
+    /// The host took these messages out of the history.
+    Removal {
+        ids: Vec<Id>,
     },
 }
 

@@ -35,6 +35,23 @@ impl Default for Forecast {
     }
 }
 
+/// A forecast in thousandths, which is close enough and far shorter to store.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Packed([i32; 3]);
+
+impl From<Forecast> for Packed {
+    fn from(Forecast { sum, weight, opening }: Forecast) -> Self {
+        Self([sum, weight, opening].map(|value| (value * 1000.0).round() as i32))
+    }
+}
+
+impl From<Packed> for Forecast {
+    fn from(packed: Packed) -> Self {
+        let [sum, weight, opening] = packed.0.map(|value| f64::from(value) / 1000.0);
+        Self { sum, weight, opening }
+    }
+}
+
 impl Forecast {
     /// Learns from one response that made `calls` tool calls and grew the context by `growth`.
     pub fn observe(&mut self, growth: u64, calls: u32) {

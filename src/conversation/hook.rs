@@ -5,7 +5,8 @@ use anyhow::Result;
 use super::store::{self, Store};
 use super::{Agent, Record, missed, notes, reading};
 use crate::budget::decide::{Moment, Occasion, Part, Preferences, decide};
-use crate::budget::{providers, template};
+use crate::budget::ledger::{Change, Ledger};
+use crate::budget::{Budget, providers, template};
 use crate::config::{Config, DEFAULT_GUIDELINES};
 use crate::env::Env;
 use crate::host::{Event, Feature, Host, Kind, Start, Tick};
@@ -14,6 +15,8 @@ use crate::text::clip;
 
 /// Room kept for the notice that may follow the guidelines and notes.
 const NOTICE_ROOM: usize = 500;
+/// Where a model with the smallest usual window, 200k, is compacted.
+const FITS_MOST_MODELS: u64 = 167_000;
 
 /// Records `event`, and returns what the model is to be told.
 pub fn run_hook(host: &dyn Host, event: &Event, env: &Env) -> Result<Option<String>> {
@@ -35,6 +38,7 @@ pub fn run_hook(host: &dyn Host, event: &Event, env: &Env) -> Result<Option<Stri
 
     // Text that could not be saved as told would be repeated after every tool, so it is returned only once it is.
     let text = store::change(file, new_record, |record| {
+        let is_first = record.hooked_at_ms().is_none();
         let is_news = record.observe(event, tick.as_ref(), host, env);
         record.count_missed(&path);
         record.exchange_evidence(env);
@@ -46,7 +50,9 @@ pub fn run_hook(host: &dyn Host, event: &Event, env: &Env) -> Result<Option<Stri
                 thresholds: &config.thresholds,
                 presets: &presets,
             };
-            let (parts, history) = decide(&moment(record, event, host, &config, env), preferences, record.history());
+            let is_already_guided = is_first && record.ledger().has_notices();
+            let moment = Moment { is_already_guided, ..moment(record, event, host, &config, env) };
+            let (parts, history) = decide(&moment, preferences, record.history());
             record.note_told(history);
             act(parts, record.agent(), host.profile().text_cap, &config, env)
         })
@@ -68,16 +74,21 @@ fn moment<'e>(record: &Record, event: &'e Event, host: &dyn Host, config: &Confi
             Kind::Start { how: Start::Fresh, .. } => Occasion::Opened,
             Kind::Start { how: Start::Resumed { .. }, .. } => Occasion::Resumed,
             Kind::Start { how: Start::Compacted, .. } => Occasion::Compacted,
-            Kind::Prompt { bytes, by_person, .. } => Occasion::Prompt { bytes, by_person },
+            Kind::Prompt { bytes, .. } => Occasion::Prompt {
+                tokens: ledger.density().tokens(bytes).unwrap_or(0),
+                by_person: record.is_by_person(event),
+            },
             Kind::Tools { is_batch, is_heard: true, .. } => Occasion::Tools { is_batch },
             Kind::Tools { is_heard: false, .. } | Kind::TurnEnd => Occasion::Unheard,
         },
-        budget: reading::budget(record, config).filter(|_| !record.verdict().is_quiet),
+        budget: reading::budget(record, config)
+            .filter(|budget| !record.verdict().is_quiet && !may_not_fit(budget, ledger)),
         response: ledger.latest().map(|latest| latest.id),
         compactions: ledger.compactions(),
         fresh_starts: ledger.fresh_starts(),
         first_request: ledger.first_input().filter(|size| is_second_prompt && *size > 0),
         opens_late: !host.profile().speaks_at_start,
+        is_already_guided: false,
         effort: event.figures.as_ref().filter(|_| is_main).map(|figures| (mode, &figures.effort)),
         cost: record
             .spend()
@@ -88,6 +99,12 @@ fn moment<'e>(record: &Record, event: &'e Event, host: &dyn Host, config: &Confi
             .then(|| providers::rate_limits(&quotas(), now))
             .flatten(),
     }
+}
+
+/// A model whose window is not known yet may be too small for the conversation. The host then compacts at once, and
+/// the notice would be read as the figure after.
+fn may_not_fit(budget: &Budget, ledger: &Ledger) -> bool {
+    budget.limit.is_none() && ledger.change() == Some(Change::Model) && budget.tokens >= FITS_MOST_MODELS
 }
 
 /// Reads and prepares the files that `parts` call for, and gives their text in at most `cap` bytes.

@@ -37,16 +37,17 @@ fn choose_limit(record: &Record, config: &Config, tokens: u64) -> Option<Limit> 
     // A limit that was set for a larger model cannot be this one's.
     let chosen = context.limit.filter(|limit| window.is_none_or(|window| *limit <= window));
     let ledger = record.ledger();
+    let latest = ledger.latest().map(|latest| latest.input).filter(|_| ledger.change().is_none());
     match (context.basis, chosen) {
         (Basis::Window, _) => {
             window.filter(|size| tokens <= *size).map(|size| Limit::new(size, Source::Window, ending))
         }
         (Basis::Compaction, Some(chosen)) => Some(Limit::new(chosen, Source::Config, ending)),
-        (Basis::Compaction, None) => record.evidence().correct(hosts, ledger.latest().map(|latest| latest.input)),
+        (Basis::Compaction, None) => record.evidence().correct(hosts, latest),
     }
 }
 
-/// `None` until the agent has had a response.
+/// `None` until the agent has had a response, and while it holds something that ctx cannot size.
 pub fn budget(record: &Record, config: &Config) -> Option<Budget> {
     let (tokens, _) = choose_tokens(record)?;
     let is_of_window = config.providers.context.basis == Basis::Window;
@@ -92,8 +93,12 @@ impl Reading {
         Self { budget: budget(&record, config), record }
     }
 
-    /// Why there are tokens and no percentage.
+    /// Why there are tokens and no percentage, or a response and no tokens.
     pub fn doubt(&self) -> Option<Doubt> {
-        self.budget?.limit.is_none().then(|| doubt(&self.record))
+        let Some(budget) = self.budget else {
+            let why = "ctx cannot size something that was just added, such as a PDF or a plugin's skill";
+            return self.record.ledger().latest().map(|_| Doubt::new(why, "wait for the model's next response"));
+        };
+        budget.limit.is_none().then(|| doubt(&self.record))
     }
 }

@@ -21,6 +21,8 @@ pub struct Event {
     pub model: Option<String>,
     pub window: Option<u64>,
     pub figures: Option<HostFigures>,
+    /// Fingerprints of text: at a turn's end, of the prompts that the host has scheduled; at a prompt, of that one.
+    pub prompts: Vec<Id>,
 }
 
 #[derive(Debug, Clone)]

@@ -21,6 +21,11 @@ pub struct Facts {
     pub version: Option<String>,
     pub model: Option<String>,
     pub window: Option<u64>,
+    /// The model that the transcript's latest response names, and when that was written, in Unix seconds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub answered_by: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub answered_at: Option<u64>,
     pub prompts: u32,
     pub quotas: Vec<Quota>,
     /// The fields of a struct that only the conversation's host knows.

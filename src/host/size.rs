@@ -7,14 +7,21 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::input::lenient;
-use crate::budget::entry::{Entry, IMAGE_BYTES, Prompt};
+use crate::budget::entry::{Entry, IMAGE_BYTES, Prompt, UNKNOWN_BYTES, is_unknown};
 
 /// Each level is another pass over the text. Content blocks are never deeper.
 const MAX_DEPTH: u8 = 5;
+/// A reference to a tool makes the API load its schema, which is about 930 tokens.
+const SCHEMA_BYTES: u64 = 2600;
 
-/// The bytes of text in `value`. An image counts as its tokens, not as its base64.
+/// The bytes of text in `value`. An image counts as its tokens, not as its base64. Other media are unknown.
 pub fn size_of(value: &RawValue) -> u64 {
-    measure(value, MAX_DEPTH)
+    measure(value, MAX_DEPTH).min(UNKNOWN_BYTES)
+}
+
+/// `bytes`, for a host that cuts text at `most`. What is unknown stays so.
+pub fn capped(bytes: u64, most: u64) -> u64 {
+    if is_unknown(bytes) { bytes } else { bytes.min(most) }
 }
 
 fn measure(value: &RawValue, depth: u8) -> u64 {
@@ -25,16 +32,33 @@ fn measure(value: &RawValue, depth: u8) -> u64 {
             lenient::<Vec<&RawValue>>(Some(value)).map(|items| items.iter().map(|item| measure(item, depth - 1)).sum())
         }
         Some(b'{') if depth > 0 => lenient::<BTreeMap<Cow<'_, str>, &RawValue>>(Some(value)).map(|mut members| {
-            let kind = members.remove("type").map_or("", RawValue::get);
-            if [r#""image""#, r#""document""#, r#""input_image""#].contains(&kind) || members.contains_key("inlineData")
-            {
-                return IMAGE_BYTES;
-            }
-            members.values().map(|member| measure(member, depth - 1)).sum()
+            let kind = members.remove("type").map_or("", RawValue::get).trim_matches('"');
+            cost_of_block(kind, &members)
+                .unwrap_or_else(|| members.values().map(|member| measure(member, depth - 1)).sum())
         }),
         _ => None,
     };
     measured.unwrap_or(text.len() as u64)
+}
+
+/// What a content block costs, if it is not text.
+fn cost_of_block(kind: &str, members: &BTreeMap<Cow<'_, str>, &RawValue>) -> Option<u64> {
+    #[derive(Deserialize)]
+    struct Media<'a> {
+        #[serde(borrow, alias = "mimeType")]
+        media_type: Option<Cow<'a, str>>,
+    }
+    let is_a = |media: &RawValue, family: &str| {
+        lenient::<Media<'_>>(Some(media)).and_then(|media| media.media_type).is_some_and(|it| it.starts_with(family))
+    };
+    match (kind, members.get("inlineData").or(members.get("fileData"))) {
+        ("image" | "input_image", _) => Some(IMAGE_BYTES),
+        ("tool_reference", _) => Some(SCHEMA_BYTES),
+        ("document", _) => members.get("source").filter(|source| !is_a(source, "text/")).map(|_| UNKNOWN_BYTES),
+        ("input_file" | "input_audio", _) => Some(UNKNOWN_BYTES),
+        ("audio", _) => members.contains_key("data").then_some(UNKNOWN_BYTES),
+        (_, media) => media.map(|media| if is_a(media, "image/") { IMAGE_BYTES } else { UNKNOWN_BYTES }),
+    }
 }
 
 /// The UTF-8 length of a JSON string's value. Unlike decoding, it accepts half a surrogate pair.

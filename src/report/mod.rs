@@ -6,6 +6,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
+use crate::budget::entry::Density;
 use crate::error::hinted;
 use crate::host::transcript::Transcript;
 use crate::host::{self, Facts, Host};
@@ -26,7 +27,10 @@ pub fn read(path: &Path, mut progress: impl FnMut(u64, u64)) -> Result<(&'static
             !entries.is_empty()
         });
         owner = owner.or(reader);
-        entries.drain(..).for_each(|entry| report.apply(entry));
+        if let Some(host) = reader {
+            let density = Density(host.bytes_per_token(&facts));
+            entries.drain(..).for_each(|entry| report.apply(entry, density));
+        }
         progress(offset, length);
         true
     };

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 use serde::Serialize;
 
-use crate::budget::entry::{Entry, tokens_in};
+use crate::budget::entry::{Density, Entry};
 use crate::budget::id::Id;
 use crate::budget::ledger::Ledger;
 
@@ -33,9 +33,12 @@ pub struct Cost {
 }
 
 impl Cost {
-    fn add(&mut self, bytes: u64) {
+    /// Returns the tokens added. What cannot be sized adds none.
+    fn add(&mut self, bytes: u64, density: Density) -> u64 {
+        let Some(tokens) = density.tokens(bytes) else { return 0 };
         self.bytes += bytes;
-        self.tokens = tokens_in(self.bytes);
+        self.tokens += tokens;
+        tokens
     }
 }
 
@@ -75,7 +78,8 @@ pub struct Report {
 }
 
 impl Report {
-    pub fn apply(&mut self, entry: Entry) {
+    pub fn apply(&mut self, entry: Entry, density: Density) {
+        self.ledger.set_density(density);
         if !self.ledger.apply(&entry) {
             return;
         }
@@ -88,10 +92,10 @@ impl Report {
             Entry::Result { call, bytes } => self.charge(call, bytes),
             Entry::Notice { bytes } => {
                 self.notices.count += 1;
-                self.notices.add(bytes);
+                self.notices.add(bytes, density);
             }
-            Entry::Compaction { .. } => self.compactions += 1,
-            Entry::Response { .. } | Entry::Text { .. } | Entry::Rewind => {}
+            Entry::Compaction { .. } | Entry::Summary { .. } => self.compactions += 1,
+            Entry::Response { .. } | Entry::Text { .. } | Entry::Rewind | Entry::Removal { .. } => {}
         }
         self.follow_ledger();
     }
@@ -116,12 +120,9 @@ impl Report {
     }
 
     fn charge(&mut self, call: Id, bytes: u64) {
-        let position = self.open_calls.iter().position(|(id, ..)| *id == call);
-        let Some((_, tool, target)) = position.and_then(|position| self.open_calls.remove(position)) else { return };
-        if let Some(cost) = self.tools.get_mut(&tool) {
-            cost.add(bytes);
-        }
-        let tokens = tokens_in(bytes);
+        // A call stays open, since a skill's body comes as a second result.
+        let Some((_, tool, target)) = self.open_calls.iter().find(|(id, ..)| *id == call).cloned() else { return };
+        let tokens = self.tools.entry(tool.clone()).or_default().add(bytes, self.ledger.density());
         let rank = self.largest_results.partition_point(|larger| larger.tokens >= tokens);
         self.largest_results.insert(rank, LargeResult { tool, target, tokens, row: self.rows.len() });
         self.largest_results.truncate(LARGEST_RESULTS);

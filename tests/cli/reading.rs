@@ -31,7 +31,7 @@ fn with_usage(mut line: Value, usage: Value) -> Value {
 fn one_response_over_several_lines_counts_once() {
     let first = with_usage(response("r", 30_000, &["a"]), json!({"output_tokens": 400}));
     assert_eq!(
-        tokens_after(&[first, result("a", "x".repeat(280).into()), response("r", 30_500, &["b"])]),
+        tokens_after(&[first, result("a", "x".repeat(300).into()), response("r", 30_500, &["b"])]),
         30_500 + 400 + 100
     );
 }
@@ -39,7 +39,7 @@ fn one_response_over_several_lines_counts_once() {
 #[test]
 fn a_placeholder_for_output_is_replaced_by_its_size_and_thinking_is_not() {
     let mut line = with_usage(response("r", 30_000, &[]), json!({"output_tokens": 1}));
-    line["message"]["content"] = json!([{"type": "text", "text": "x".repeat(2800)}]);
+    line["message"]["content"] = json!([{"type": "text", "text": "x".repeat(3000)}]);
     assert_eq!(tokens_after(&[line.clone()]), 31_000);
     line["message"]["content"] = json!([{"type": "thinking", "thinking": ""}]);
     assert_eq!(tokens_after(&[with_usage(line, json!({"output_tokens": 900}))]), 30_900);
@@ -75,7 +75,7 @@ fn summed_iterations_are_not_the_context() {
 #[test]
 fn an_image_costs_its_tokens_however_long_its_line() {
     let image = json!([{"type": "image", "source": {"type": "base64", "data": "A".repeat(2_600_000)}}]);
-    assert_eq!(tokens_after(&[response("r", 30_000, &["a"]), result("a", image)]), 30_050 + 830);
+    assert_eq!(tokens_after(&[response("r", 30_000, &["a"]), result("a", image)]), 30_050 + 775);
 }
 
 #[test]
@@ -104,9 +104,9 @@ fn a_lagging_transcript_is_made_up_for_and_not_waited_on() {
     let home = Home::new();
     let conversation = Conversation::new(&home);
     conversation.step(30_000);
-    assert_eq!(percent(&conversation.batch("late", &"x".repeat(56_000))), 30);
+    assert_eq!(percent(&conversation.batch("late", &"x".repeat(60_000))), 30);
     conversation.append(response("r", 30_050, &["late"]));
-    conversation.append(result("late", "x".repeat(56_000).into()));
+    conversation.append(result("late", "x".repeat(60_000).into()));
     assert_eq!(conversation.status()["tokens"], 50_100);
 }
 

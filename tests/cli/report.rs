@@ -51,10 +51,10 @@ fn the_dearest_results_and_ctxs_own_cost_are_named() {
     line["message"]["content"][1] =
         json!({"type": "tool_use", "id": "large", "name": "Read", "input": {"file_path": "big\u{1b}[2J.log"}});
     conversation.append(line);
-    for (call, bytes) in [("small", 280), ("large", 28_000)] {
+    for (call, bytes) in [("small", 300), ("large", 30_000)] {
         conversation.append(json!({"type": "user", "message": {"content": [{"type": "tool_result", "tool_use_id": call, "content": "x".repeat(bytes)}]}}));
     }
-    let content = ["[context: 18% used (small)] ", "another hook's text"];
+    let content = ["[context: 18% used (small)]   ", "another hook's text"];
     conversation
         .append(json!({"type": "attachment", "attachment": {"type": "hook_additional_context", "content": content}}));
     let output = home.ctx("report ../one.jsonl").ok().says("    10k  Read (1 call)\n    100  Bash (1 call)");

@@ -8,7 +8,7 @@ use crate::budget::sample;
 use crate::budget::threshold::Threshold;
 
 const BATCH: Occasion = Occasion::Tools { is_batch: true };
-const PROMPT: Occasion = Occasion::Prompt { bytes: 0, by_person: true };
+const PROMPT: Occasion = Occasion::Prompt { tokens: 0, by_person: true };
 const USUAL: Preferences<'_> =
     Preferences { cadence: Cadence::Change, tells_context: true, thresholds: &[], presets: &[] };
 
@@ -83,7 +83,7 @@ fn parallel_calls_share_one_notice() {
 #[test]
 fn nothing_is_said_that_would_be_read_after_the_compaction() {
     let thresholds = [threshold("99%", "mark")];
-    let long_prompt = at(Occasion::Prompt { bytes: 20_000, by_person: true }, 97);
+    let long_prompt = at(Occasion::Prompt { tokens: 7000, by_person: true }, 101);
     assert_eq!(
         told(Preferences { thresholds: &thresholds, ..USUAL }, [at(BATCH, 100), long_prompt, at(BATCH, 99)]),
         ["", "", "99% mark"]

@@ -2,6 +2,7 @@
 
 mod observe;
 
+use std::ops::Not;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -16,7 +17,7 @@ use crate::budget::limit::Evidence;
 use crate::budget::providers::Spend;
 use crate::env::Env;
 use crate::host::transcript::Cursor;
-use crate::host::{Facts, LimitVerdict};
+use crate::host::{Event, Facts, Kind, LimitVerdict};
 
 const MOST_HANDLED: usize = 64;
 
@@ -42,6 +43,12 @@ pub struct Record {
     /// Events and tool calls already handled, so that a doubled hook adds nothing.
     handled: Recent<MOST_HANDLED>,
     tool_calls: u64,
+    /// The prompts that the host has said it will send by itself.
+    #[serde(skip_serializing_if = "Recent::is_empty")]
+    scheduled: Recent<8>,
+    /// No turn has begun since the last one ended, or since the conversation was resumed.
+    #[serde(skip_serializing_if = "Not::not")]
+    is_idle: bool,
     /// How much of the file of missed calls has been counted.
     missed_bytes: u64,
     cursor: Cursor,
@@ -98,6 +105,12 @@ impl Record {
 
     pub fn tool_calls(&self) -> u64 {
         self.tool_calls
+    }
+
+    /// Whether `event` is a prompt that a person wrote.
+    pub fn is_by_person(&self, event: &Event) -> bool {
+        matches!(event.kind, Kind::Prompt { by_person: true, .. })
+            && !event.prompts.iter().any(|prompt| self.scheduled.contains(*prompt))
     }
 
     pub fn ledger(&self) -> &Ledger {

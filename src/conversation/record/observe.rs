@@ -3,9 +3,9 @@
 use std::io;
 
 use super::{Agent, MOST_HANDLED, Record, Spending};
-use crate::budget::entry::{Entry, tokens_in};
-use crate::budget::id::Id;
-use crate::budget::ledger::Batch;
+use crate::budget::entry::{Density, Entry};
+use crate::budget::id::{Id, Recent};
+use crate::budget::ledger::{Batch, Change};
 use crate::budget::limit::Doubt;
 use crate::env::Env;
 use crate::error::hint_of;
@@ -52,6 +52,7 @@ impl Record {
         if let Some(tick) = tick {
             observer.read_tick(tick, true);
         }
+        observer.weigh();
         // The hook's verdict saw the host's variables, which a terminal does not have. It stands unless it must go.
         let Record { agent, facts, verdict, .. } = &observer.record;
         let is_inside = host::enclosing_session(env) == Some(&agent.session);
@@ -120,6 +121,7 @@ impl Observer<'_> {
             Kind::Start { how, id } => {
                 let is_news = record.handled.insert(at(*id, record.tool_calls + u64::from(record.facts.prompts)));
                 match how {
+                    Start::Compacted if is_news && record.is_idle => record.ledger.expect_idle_compaction(),
                     Start::Compacted if is_news => record.ledger.expect_compaction(),
                     Start::Compacted => {}
                     Start::Fresh => self.begin_run(News::Started),
@@ -133,13 +135,16 @@ impl Observer<'_> {
                 }
                 is_news
             }
-            Kind::Prompt { id, by_person, .. } => {
+            Kind::Prompt { id, bytes, .. } => {
                 let is_news = record.handled.insert(at(*id, record.size().unwrap_or(0)));
                 // Met in mid-conversation, it has had prompts that nobody counted.
                 if record.facts.prompts == 0 && record.size().is_some() {
                     record.facts.prompts = 2;
                 }
-                record.facts.prompts += u32::from(is_news && *by_person);
+                if is_news {
+                    record.facts.prompts += u32::from(record.is_by_person(event));
+                    record.ledger.note_prompt(*bytes);
+                }
                 is_news
             }
             Kind::Tools { calls, .. } => {
@@ -151,17 +156,26 @@ impl Observer<'_> {
                 let mut batch: Option<Batch> = None;
                 for call in calls.iter().filter(|call| call.id.is_none_or(|id| record.handled.insert(id))) {
                     let batch = batch.get_or_insert(Batch { call: call.id.unwrap_or_default(), ..Batch::default() });
-                    batch.count += 1;
-                    batch.input_bytes += call.input_bytes;
-                    batch.result_bytes += call.result_bytes;
+                    batch.add(1, call.input_bytes, call.result_bytes);
                 }
                 let Some(batch) = batch else { return false };
                 record.tool_calls += u64::from(batch.count);
                 record.ledger.note(batch);
                 true
             }
-            Kind::TurnEnd => true,
+            Kind::TurnEnd => {
+                record.scheduled = Recent::default();
+                for prompt in &event.prompts {
+                    record.scheduled.insert(*prompt);
+                }
+                true
+            }
         }
+    }
+
+    /// Each model counts text in its own way.
+    fn weigh(&mut self) {
+        self.record.ledger.set_density(Density(self.host.bytes_per_token(&self.record.facts)));
     }
 
     fn learn(&mut self, news: News<'_>) {
@@ -170,18 +184,23 @@ impl Observer<'_> {
 
     /// What the host's last process was set to, or had spent, says nothing about this one.
     fn begin_run(&mut self, news: News<'_>) {
+        let had_window = self.record.facts.window.is_some();
         self.learn(news);
-        self.record.ledger.forget_evidence();
+        let may_be_other_model = had_window && self.record.facts.window.is_none();
+        self.record.ledger.note_change(if may_be_other_model { Change::Model } else { Change::Limit });
         (self.record.facts.quotas, self.record.spending) = (Vec::new(), None);
     }
 
     fn note_model(&mut self, model: &str, window: Option<u64>, size: Option<u64>) {
         if self.record.facts.set_model(model, window) {
             self.learn(News::OtherModel { size });
+            self.record.ledger.note_change(Change::Model);
         }
     }
 
     fn read_transcript(&mut self) {
+        let is_in_step = self.record.host_tokens.is_some() && self.record.host_tokens == self.record.ledger.tokens();
+        let had_begun = self.record.ledger.first_input().is_some();
         let has_moved = self.record.advance(|record| {
             // A transcript may not exist at all; one that did and is now unreadable leaves no figure.
             if read_new_lines(record, self.host).is_err() && record.cursor.has_moved() {
@@ -189,7 +208,13 @@ impl Observer<'_> {
                 record.ledger.skip();
             }
         });
-        self.record.host_tokens.take_if(|_| has_moved);
+        // A rewind took back even the first prompt, and whatever ctx said with it.
+        if had_begun && self.record.ledger.first_input().is_none() {
+            (self.record.history, self.record.facts.prompts) = Default::default();
+        }
+        // The host's figure is of a request. Lines that were written after it still add to it.
+        let tokens = if is_in_step { self.record.ledger.tokens() } else { self.record.host_tokens };
+        self.record.host_tokens = tokens.filter(|_| !has_moved);
     }
 
     /// While tools run a tick can be a response behind. `is_settled` says that it is not.
@@ -235,7 +260,13 @@ impl Observer<'_> {
             self.note_model(model, event.window, self.record.size());
         }
         self.learn(News::Event(event));
+        self.weigh();
         let record = &mut *self.record;
+        record.is_idle = match event.kind {
+            Kind::TurnEnd | Kind::Start { how: Start::Resumed { .. }, .. } => true,
+            Kind::Start { .. } => record.is_idle,
+            Kind::Prompt { .. } | Kind::Tools { .. } => false,
+        };
         record.facts.window = event.window.or(record.facts.window);
         record.host_tokens = event.figures.as_ref().and_then(|figures| host_tokens(record, figures, &event.kind));
         if !matches!(event.kind, Kind::Start { .. }) {
@@ -267,13 +298,21 @@ fn read_new_lines(record: &mut Record, host: &dyn Host) -> io::Result<()> {
     let mut entries = Vec::new();
     let from = transcript.resume(record.cursor, |line| {
         host.read_line(line, is_subagent, &mut Facts::default(), &mut entries);
-        entries.drain(..).any(|entry| matches!(entry, Entry::Response { .. } | Entry::Compaction { .. }))
+        entries
+            .drain(..)
+            .any(|entry| matches!(entry, Entry::Response { .. } | Entry::Compaction { .. } | Entry::Summary { .. }))
     })?;
     if from.has_gap {
         record.ledger.skip();
     }
     let end = transcript.read_lines(from.offset, |line, _| {
+        let answerer = |facts: &Facts| facts.answered_by.as_ref().map(Id::of);
+        let (had_window, earlier) = (record.facts.window.is_some(), answerer(&record.facts));
         host.read_line(line, is_subagent, &mut record.facts, &mut entries);
+        let is_other_model = earlier.is_some() && earlier != answerer(&record.facts);
+        if is_other_model || (had_window && record.facts.window.is_none()) {
+            record.ledger.note_change(Change::Model);
+        }
         for entry in entries.drain(..) {
             record.ledger.apply(&entry);
         }
@@ -291,7 +330,13 @@ fn host_tokens(record: &Record, figures: &HostFigures, kind: &Kind) -> Option<u6
     if record.ledger.latest().is_some_and(|latest| latest.input == input && !latest.adopted) {
         return record.ledger.tokens();
     }
-    let calls = if let Kind::Tools { calls, .. } = kind { calls.as_slice() } else { &[] };
-    let output = figures.output_tokens.unwrap_or_else(|| tokens_in(calls.iter().map(|call| call.input_bytes).sum()));
-    Some(input + output + tokens_in(calls.iter().map(|call| call.result_bytes).sum()))
+    let mut added = Batch::default();
+    match kind {
+        Kind::Tools { calls, .. } => calls.iter().for_each(|call| added.add(1, call.input_bytes, call.result_bytes)),
+        Kind::Prompt { bytes, .. } => added.add(0, 0, *bytes),
+        Kind::Start { .. } | Kind::TurnEnd => {}
+    }
+    let density = record.ledger.density();
+    let output = figures.output_tokens.or_else(|| density.tokens(added.input_bytes))?;
+    Some(input + output + density.tokens(added.result_bytes)?)
 }

@@ -1,8 +1,10 @@
 //! Claude Code.
 
+mod attachment;
 pub mod bridge;
 mod checks;
 mod compaction;
+mod expansion;
 mod facts;
 mod payload;
 mod peers;
@@ -10,6 +12,7 @@ pub mod plugin;
 mod plugin_checks;
 pub mod settings;
 pub mod tick;
+mod tokens;
 mod transcript;
 mod wants;
 pub mod weekly;
@@ -129,6 +132,10 @@ impl Host for Claude {
 
     fn model_quotas(&self, model: &str, env: &Env) -> Vec<Quota> {
         weekly::of_model(model, env)
+    }
+
+    fn bytes_per_token(&self, facts: &Facts) -> f64 {
+        tokens::bytes_per_token(facts)
     }
 
     fn is_subagent_transcript(&self, path: &Path) -> bool {

@@ -6,14 +6,20 @@ use anyhow::Result;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::{bridge, tick};
+use super::{bridge, expansion, tick};
+use crate::budget::entry::{IMAGE_BYTES, UNKNOWN_BYTES};
+use crate::budget::id::Id;
 use crate::env::Env;
 use crate::host::input::{self, lenient};
 use crate::host::json_hooks::payload::{self, Call, Origin};
-use crate::host::{Event, Kind};
+use crate::host::size::capped;
+use crate::host::{Event, Kind, ToolCall};
+use crate::text::clip;
 
 /// An event for one tool has the raw response; the model gets at most about this much of it.
 const LONGEST_RESULT: u64 = 30_000;
+/// The host lists only the start of a long scheduled prompt.
+const PROMPT_START: usize = 256;
 
 #[derive(Deserialize)]
 struct Payload<'a> {
@@ -29,6 +35,9 @@ struct Payload<'a> {
     permission_mode: Option<String>,
     #[serde(borrow)]
     prompt: Option<&'a RawValue>,
+    attachments: Option<&'a RawValue>,
+    session_crons: Option<&'a RawValue>,
+    timestamp: Option<&'a RawValue>,
     model: Option<&'a RawValue>,
     context_window: Option<&'a RawValue>,
     effort: Option<&'a RawValue>,
@@ -46,8 +55,46 @@ struct Window {
     context_window_size: u64,
 }
 
+#[derive(Deserialize)]
+struct Attached {
+    #[serde(rename = "type")]
+    kind: String,
+}
+
+#[derive(Deserialize)]
+struct Scheduled<'a> {
+    #[serde(borrow)]
+    prompt: &'a RawValue,
+}
+
 impl Payload<'_> {
-    fn kind(&self) -> Option<Kind> {
+    /// Gemini CLI and Copilot CLI run Claude Code's hooks too, and set its variables. They stamp each event with the
+    /// time, and do not name a transcript after its session.
+    fn is_from_another_program(&self) -> bool {
+        let name = self.transcript_path.as_deref().and_then(Path::file_stem);
+        self.timestamp.is_some() && name.is_none_or(|name| *name != *self.session_id)
+    }
+
+    /// Not every host gives a prompt's `source`, so a scheduled one is also known by its text.
+    fn prompts(&self) -> Vec<Id> {
+        let scheduled = lenient::<Vec<Scheduled<'_>>>(self.session_crons).into_iter().flatten().map(|task| task.prompt);
+        self.prompt.into_iter().chain(scheduled).map(|text| Id::of(clip(text.get(), PROMPT_START))).collect()
+    }
+
+    fn prompt(&self, project: &Path, env: &Env) -> Kind {
+        let is_from_a_task = self.prompt.is_some_and(|text| text.get().starts_with("\"<task-notification>"));
+        let by_person = !is_from_a_task && matches!(self.source.as_deref(), None | Some("user" | "sdk"));
+        let mut kind = payload::prompt(self.prompt_id.as_deref(), self.prompt, by_person);
+        if let Kind::Prompt { bytes, .. } = &mut kind {
+            let text = lenient::<String>(self.prompt).unwrap_or_default();
+            *bytes += expansion::prompt_bytes(&text, self.cwd.as_deref().unwrap_or(project), project, env);
+            let attached = lenient::<Vec<Attached>>(self.attachments).into_iter().flatten();
+            *bytes += attached.map(|it| if it.kind == "image" { IMAGE_BYTES } else { UNKNOWN_BYTES }).sum::<u64>();
+        }
+        kind
+    }
+
+    fn kind(&self, project: &Path, env: &Env) -> Option<Kind> {
         let turn = self.prompt_id.as_deref();
         Some(match self.hook_event_name.as_str() {
             "SessionStart" => payload::start(
@@ -55,18 +102,15 @@ impl Payload<'_> {
                 self.source.as_deref(),
                 self.context_tokens.filter(|tokens| *tokens > 0).map(u64::from),
             ),
-            "UserPromptSubmit" => {
-                let is_from_a_task = self.prompt.is_some_and(|text| text.get().starts_with("\"<task-notification>"));
-                payload::prompt(turn, self.prompt, !is_from_a_task)
-            }
+            "UserPromptSubmit" => self.prompt(project, env),
             "PostToolBatch" => {
-                let calls = self.tool_calls.iter().flatten().map(Call::measure).collect();
+                let calls = self.tool_calls.iter().flatten().map(|call| measure(call, project, env)).collect();
                 Kind::Tools { calls, is_batch: true, is_heard: true }
             }
             "PostToolUse" | "PostToolUseFailure" => {
                 let (tool_use_id, tool_response) = (self.tool_use_id.clone(), self.tool_response.or(self.error));
                 let mut call = Call { tool_use_id, tool_input: self.tool_input, tool_response }.measure();
-                call.result_bytes = call.result_bytes.min(LONGEST_RESULT);
+                call.result_bytes = capped(call.result_bytes, LONGEST_RESULT);
                 Kind::Tools { calls: vec![call], is_batch: false, is_heard: true }
             }
             "Stop" => Kind::TurnEnd,
@@ -75,15 +119,28 @@ impl Payload<'_> {
     }
 }
 
+fn measure(call: &Call<'_>, project: &Path, env: &Env) -> ToolCall {
+    let mut measured = call.measure();
+    let skill = call.tool_response.and_then(|text| text.get().strip_prefix("\"Launching skill: ")?.strip_suffix('"'));
+    measured.result_bytes += skill.map_or(0, |name| expansion::skill_bytes(name, project, env));
+    measured
+}
+
 pub fn event(input: &str, env: &Env) -> Result<Option<Event>> {
     let sent: Payload<'_> = input::parse(input)?;
-    let Some(kind) = sent.kind() else { return Ok(None) };
+    if sent.is_from_another_program() {
+        return Ok(None);
+    }
+    let project = super::project_folder(sent.cwd.clone().unwrap_or_default(), env);
+    let Some(kind) = sent.kind(&project, env) else { return Ok(None) };
+    let prompts = sent.prompts();
     let Payload {
         hook_event_name: name, session_id: session, agent_id: agent, transcript_path: transcript, cwd, ..
     } = sent;
     let mut event = Origin { name, session, agent, transcript, cwd }.event(kind)?;
     event.project = super::project_folder(event.project, env);
     event.agent_type = sent.agent_type;
+    event.prompts = prompts;
     event.model = lenient(sent.model);
     event.window =
         lenient::<Window>(sent.context_window).map(|window| window.context_window_size).filter(|size| *size > 0);
@@ -99,5 +156,13 @@ pub fn event(input: &str, env: &Env) -> Result<Option<Event>> {
 
 fn subagent_transcript(parent: &Path, agent: &str) -> Option<PathBuf> {
     let is_plain = agent.chars().all(|c| c.is_ascii_alphanumeric() || "-_@".contains(c));
-    is_plain.then(|| parent.with_extension("").join("subagents").join(format!("agent-{agent}.jsonl")))
+    let folder = is_plain.then(|| parent.with_extension("").join("subagents"))?;
+    let name = format!("agent-{agent}.jsonl");
+    let usual = folder.join(&name);
+    if usual.exists() {
+        return Some(usual);
+    }
+    // Each run of a workflow has a folder for its agents, and no event names the run.
+    let mut in_runs = crate::fs::list(&folder.join("workflows")).map(|run| run.join(&name));
+    Some(in_runs.find(|path| path.exists()).unwrap_or(usual))
 }

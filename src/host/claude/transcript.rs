@@ -5,13 +5,17 @@ use std::borrow::Cow;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
+use super::attachment::Attachment;
 use super::compaction::EARLIEST_COMPACTION;
-use crate::budget::entry::{Entry, IMAGE_BYTES, Prompt};
+use crate::budget::entry::{Entry, IMAGE_BYTES, Prompt, UNKNOWN_BYTES};
 use crate::budget::id::Id;
 use crate::host::Facts;
 use crate::host::input::{MAX_ID_BYTES, lenient};
-use crate::host::size::{size_of, target_of, text_entry};
+use crate::host::size::{size_of, target_of};
 use crate::text::clip;
+
+/// Once the prompt cache has expired, which takes five minutes at the least, the host may compact at any size.
+const IDLE_SECONDS: u64 = 180;
 
 /// Only top-level fields: `progress` lines and tool results hold subagents' usage further down.
 #[derive(Deserialize)]
@@ -23,11 +27,15 @@ struct Line<'a> {
     version: Option<&'a str>,
     uuid: Option<&'a str>,
     parent_uuid: Option<&'a str>,
+    timestamp: Option<&'a str>,
+    #[serde(rename = "sourceToolUseID")]
+    source_call: Option<&'a str>,
     is_sidechain: Option<bool>,
     is_meta: Option<bool>,
     is_compact_summary: Option<bool>,
     message: Option<Message<'a>>,
     attachment: Option<Attachment<'a>>,
+    rendered: Option<&'a RawValue>,
     compact_metadata: Option<Compaction<'a>>,
 }
 
@@ -64,17 +72,27 @@ struct Block<'a> {
 }
 
 #[derive(Deserialize)]
-struct Attachment<'a> {
-    #[serde(rename = "type")]
-    kind: Option<&'a str>,
-    content: Option<&'a RawValue>,
-}
-
-#[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Compaction<'a> {
     trigger: Option<&'a str>,
     pre_tokens: Option<u64>,
+    duration_ms: Option<f64>,
+}
+
+impl Line<'_> {
+    fn seconds(&self) -> Option<u64> {
+        self.timestamp?.parse::<jiff::Timestamp>().ok()?.as_second().try_into().ok()
+    }
+
+    /// The size that made the host compact, if it was the size that did.
+    fn automatic_at(&self, facts: &Facts) -> Option<u64> {
+        let compaction = self.compact_metadata.as_ref().filter(|compaction| compaction.trigger == Some("auto"))?;
+        let took = (compaction.duration_ms.unwrap_or(0.0) / 1000.0) as u64;
+        let waited = self.seconds().zip(facts.answered_at).map_or(0, |(now, then)| now.saturating_sub(then));
+        compaction
+            .pre_tokens
+            .filter(|tokens| *tokens >= EARLIEST_COMPACTION && waited.saturating_sub(took) < IDLE_SECONDS)
+    }
 }
 
 impl Usage<'_> {
@@ -96,7 +114,8 @@ impl Usage<'_> {
 impl Block<'_> {
     fn bytes(&self) -> u64 {
         match self.kind {
-            "image" | "document" => IMAGE_BYTES,
+            "image" => IMAGE_BYTES,
+            "document" => UNKNOWN_BYTES,
             _ => {
                 self.text.or(self.thinking).or(self.content).map_or(0, size_of)
                     + self.input.map_or(0, |input| input.get().len() as u64)
@@ -115,7 +134,17 @@ pub fn read_line(text: &[u8], is_subagent: bool, facts: &mut Facts, entries: &mu
     }
     let line_id = || line.uuid.map_or_else(|| Id::of(text), Id::of);
     match (line.kind, &line.message, &line.attachment) {
-        ("assistant", Some(message), _) => read_response(message, line_id, entries),
+        ("assistant", Some(message), _) if message.model.as_deref() != Some("<synthetic>") => {
+            if message.model.as_deref() != facts.answered_by.as_deref() {
+                facts.answered_by = message.model.as_ref().map(|model| clip(model, MAX_ID_BYTES).to_owned());
+            }
+            facts.answered_at = line.seconds();
+            read_response(message, line_id, entries);
+        }
+        // A skill's body follows the call's own result, and is part of what the call costs.
+        ("user", Some(Message { content: Some(content), .. }), _) if line.source_call.is_some() => {
+            entries.push(Entry::Result { call: Id::of(line.source_call.unwrap_or_default()), bytes: size_of(content) });
+        }
         ("user", Some(Message { content: Some(content), .. }), _) => {
             // The next tick or tool call says which window the new model has.
             if content.get().starts_with("\"<command-name>/model<") {
@@ -128,18 +157,9 @@ pub fn read_line(text: &[u8], is_subagent: bool, facts: &mut Facts, entries: &mu
                 .map(|uuid| Prompt { id: Id::of(uuid), follows: line.parent_uuid.map(Id::of) });
             read_user(content, prompt, entries);
         }
-        ("attachment", _, Some(Attachment { kind: Some("hook_additional_context"), content })) => {
-            entries
-                .extend(lenient::<Vec<&RawValue>>(*content).into_iter().flatten().map(|text| text_entry(text, None)));
-        }
+        ("attachment", _, Some(attachment)) => attachment.read(line.rendered, entries),
         ("system", ..) if line.subtype == Some("compact_boundary") => {
-            let automatic = line.compact_metadata.as_ref().filter(|compaction| compaction.trigger == Some("auto"));
-            entries.push(Entry::Compaction {
-                id: line_id(),
-                automatic_at: automatic
-                    .and_then(|compaction| compaction.pre_tokens)
-                    .filter(|tokens| *tokens >= EARLIEST_COMPACTION),
-            });
+            entries.push(Entry::Compaction { id: line_id(), automatic_at: line.automatic_at(facts) });
         }
         _ => {}
     }
@@ -147,7 +167,7 @@ pub fn read_line(text: &[u8], is_subagent: bool, facts: &mut Facts, entries: &mu
 
 fn read_response(message: &Message<'_>, line_id: impl FnOnce() -> Id, entries: &mut Vec<Entry>) {
     let Some(usage) = message.usage.as_ref().map(Usage::of_last_pass) else { return };
-    if usage.input() == 0 || message.model.as_deref() == Some("<synthetic>") {
+    if usage.input() == 0 {
         return;
     }
     let blocks: Vec<Block<'_>> = lenient(message.content).unwrap_or_default();

@@ -14,6 +14,8 @@ use crate::host::size::{size_of, target_of, text_entry};
 use crate::host::transcript::{Cursor, Transcript};
 
 const DELEGATING_TOOL: &str = "invoke_agent";
+/// What the host has the model say after a summary. Nothing else in the file marks a compression.
+const AFTER_SUMMARY: &str = r#"[{"text":"Got it. Thanks for the additional context!"}]"#;
 
 #[derive(Deserialize)]
 struct Line<'a> {
@@ -27,6 +29,8 @@ struct Line<'a> {
     calls: Option<Vec<Call<'a>>>,
     #[serde(rename = "$patch")]
     patch: Option<Patch<'a>>,
+    #[serde(rename = "$rewindTo")]
+    rewound_to: Option<&'a str>,
 }
 
 #[derive(Deserialize, Default)]
@@ -48,7 +52,7 @@ struct Call<'a> {
 #[derive(Deserialize)]
 struct Patch<'a> {
     #[serde(borrow, rename = "removeIds")]
-    removed: Option<&'a RawValue>,
+    removed: Option<Vec<Cow<'a, str>>>,
 }
 
 #[derive(Deserialize)]
@@ -70,12 +74,18 @@ struct FunctionResponse<'a> {
 pub fn read_line(text: &[u8], entries: &mut Vec<Entry>) -> Option<String> {
     let line: Line<'_> = serde_json::from_slice(text).ok()?;
     if let Some(removed) = line.patch.and_then(|patch| patch.removed) {
-        entries.push(Entry::Compaction { id: Id::of(removed.get()), automatic_at: None });
+        entries.push(Entry::Removal { ids: removed.iter().map(|id| Id::of(&**id)).collect() });
+    }
+    if let Some(first_removed) = line.rewound_to {
+        entries.extend([Entry::Rewind, Entry::Removal { ids: vec![Id::of(first_removed)] }]);
     }
     let id = Id::of(line.id?);
     if line.kind == Some("user") {
         read_user(id, line.content?, entries);
         return None;
+    }
+    if line.tokens.is_none() && line.content.is_some_and(|content| content.get() == AFTER_SUMMARY) {
+        entries.push(Entry::Summary { id });
     }
     let tokens = line.tokens.filter(|tokens| tokens.input > 0)?;
     entries.push(Entry::Response { id, input: tokens.input.into(), output: tokens.output.into(), output_bytes: 0 });

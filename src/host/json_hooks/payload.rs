@@ -33,6 +33,7 @@ impl Origin {
             model: None,
             window: None,
             figures: None,
+            prompts: Vec::new(),
         })
     }
 }

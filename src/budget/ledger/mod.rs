@@ -2,59 +2,34 @@
 //!
 //! The hook and `ctx report` feed the same ledger, so they give the same figures.
 
+mod milestones;
+mod response;
+#[cfg(test)]
+mod tests;
+
+use std::ops::Not;
+
 use serde::{Deserialize, Serialize};
 
-use super::entry::{Entry, tokens_in};
+use super::entry::{Density, Entry};
 use super::forecast::Forecast;
 use super::id::{Id, Recent};
 use super::limit::Evidence;
+use milestones::Milestones;
+use response::Calls;
+pub use response::{Batch, Response};
 
 /// A fall larger than this is a fresh context, though no compaction was recorded.
 const RESET_DROP: u64 = 10_000;
 /// Further batches are merged into the last, to bound the record.
 const MAX_UNRECORDED: usize = 16;
 
-/// Tool calls and the size of their results.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-struct Calls {
-    ids: Recent<48>,
-    count: u32,
-    result_bytes: u64,
-}
-
-/// The latest response, and what was added after it.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Response {
-    pub id: Id,
-    pub input: u64,
-    output: u64,
-    output_bytes: u64,
-    calls: Calls,
-    text_bytes: u64,
-    /// The size came from somewhere other than the transcript.
-    pub adopted: bool,
-}
-
-impl Response {
-    pub fn tool_calls(&self) -> u32 {
-        self.calls.count
-    }
-
-    /// Older hosts record a placeholder of a few tokens, far too few for the text.
-    fn output_tokens(&self) -> u64 {
-        if self.output.saturating_mul(8) < self.output_bytes { tokens_in(self.output_bytes) } else { self.output }
-    }
-}
-
-/// Tool calls that a hook reported, and that the transcript may not hold yet.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-pub struct Batch {
-    pub call: Id,
-    pub count: u32,
-    pub input_bytes: u64,
-    pub result_bytes: u64,
+/// What has changed since the latest request was sent. Its size then says nothing about the limit in force.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Change {
+    Limit,
+    Model,
 }
 
 /// Tells news from repeats: a host writes old lines again when it resumes, or each time a message changes.
@@ -76,6 +51,20 @@ pub struct Ledger {
     upcoming: Calls,
     unrecorded: Vec<Batch>,
     forecast: Forecast,
+    #[serde(skip_serializing_if = "Milestones::is_empty")]
+    milestones: Milestones,
+    /// The user went back, and the next size will say how far.
+    #[serde(skip_serializing_if = "Not::not")]
+    is_rewound: bool,
+    density: Density,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    change: Option<Change>,
+    /// The awaited compaction came between turns, so it was not the size that caused it.
+    #[serde(skip_serializing_if = "Not::not")]
+    awaits_idle_one: bool,
+    /// This context holds text of ctx's.
+    #[serde(skip)]
+    has_notices: bool,
     #[serde(flatten)]
     replays: Replays,
     #[serde(flatten)]
@@ -85,6 +74,8 @@ pub struct Ledger {
     /// A hook reported a compaction that the transcript does not show yet.
     awaits_compaction: bool,
     first_input: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    first_prompt: Option<Id>,
     fresh_starts: u32,
     compactions: u32,
 }
@@ -116,6 +107,23 @@ impl Ledger {
         self.forecast.tokens_per_call()
     }
 
+    pub fn density(&self) -> Density {
+        self.density
+    }
+
+    pub fn set_density(&mut self, density: Density) {
+        self.density = density;
+    }
+
+    pub fn change(&self) -> Option<Change> {
+        self.change
+    }
+
+    /// Whether the entries that this process has read put text of ctx's into the present context.
+    pub fn has_notices(&self) -> bool {
+        self.has_notices
+    }
+
     /// Takes in one entry. Returns whether it was news, and not an old line written again.
     pub fn apply(&mut self, entry: &Entry) -> bool {
         match *entry {
@@ -123,28 +131,35 @@ impl Ledger {
                 self.respond(Response { id, input, output, output_bytes, ..Response::default() });
             }
             Entry::Compaction { id, automatic_at } => {
-                self.replays.is_under_way = !self.replays.seen.insert(id);
-                if !self.replays.is_under_way {
-                    let latest = self.latest.as_ref().map(|latest| latest.input).or(self.stale_size);
-                    self.evidence.note_compaction(automatic_at, latest);
-                    self.compactions += 1;
-                    if !std::mem::take(&mut self.awaits_compaction) || self.latest.is_some() {
-                        self.start_afresh();
-                    }
-                }
+                self.compact(id, automatic_at, self.latest.as_ref().map(|latest| latest.input).or(self.stale_size));
             }
+            Entry::Summary { id } => {
+                // Nobody can ask for a compaction while the results of tools are on their way to the model.
+                let is_mid_turn = |latest: &&Response| {
+                    !latest.ends_a_turn() && latest.calls.results == 0 && !self.unrecorded.is_empty()
+                };
+                self.compact(id, self.latest.as_ref().filter(is_mid_turn).map(|latest| latest.input), None);
+            }
+            Entry::Removal { ref ids } => self.remove(ids),
             Entry::Text { bytes, prompt: Some(prompt) } => {
                 self.replays.is_under_way = !self.replays.seen.insert(prompt.id);
                 if !self.replays.is_under_way
                     && prompt.follows.is_some_and(|message| !self.replays.followed.insert(message))
                 {
-                    self.start_afresh();
+                    self.go_back();
+                }
+                if self.first_input.is_none() {
+                    self.first_prompt = Some(prompt.id);
                 }
                 self.add_text(bytes);
             }
+            Entry::Rewind => self.go_back(),
             _ if self.replays.is_under_way => {}
-            Entry::Rewind => self.start_afresh(),
-            Entry::Text { bytes, .. } | Entry::Notice { bytes } => self.add_text(bytes),
+            Entry::Text { bytes, .. } => self.add_text(bytes),
+            Entry::Notice { bytes } => {
+                self.has_notices = true;
+                self.add_text(bytes);
+            }
             Entry::Call { id, early, .. } => {
                 let calls =
                     if early { Some(&mut self.upcoming) } else { self.latest.as_mut().map(|latest| &mut latest.calls) };
@@ -159,15 +174,42 @@ impl Ledger {
                     Some(latest) if !self.upcoming.ids.contains(call) => &mut latest.calls,
                     _ => &mut self.upcoming,
                 };
-                calls.result_bytes += bytes;
+                calls.add_result(bytes);
             }
         }
         !self.replays.is_under_way
     }
 
+    /// `last_sent` is the size of the last request that the host let through.
+    fn compact(&mut self, id: Id, automatic_at: Option<u64>, last_sent: Option<u64>) {
+        self.replays.is_under_way = !self.replays.seen.insert(id);
+        if self.replays.is_under_way {
+            return;
+        }
+        let is_telling = !std::mem::take(&mut self.awaits_idle_one) && self.change.is_none();
+        self.evidence.note_compaction(automatic_at.filter(|_| is_telling), last_sent);
+        self.compactions += 1;
+        if !std::mem::take(&mut self.awaits_compaction) || self.latest.is_some() {
+            self.start_afresh();
+        }
+        (self.is_rewound, self.has_notices) = (false, false);
+    }
+
+    fn remove(&mut self, ids: &[Id]) {
+        match &self.latest {
+            Some(latest) if ids.contains(&latest.id) => self.start_afresh(),
+            Some(_) => {}
+            // A history that the host has just written again looked like new results.
+            None => self.upcoming = Calls::default(),
+        }
+        if self.is_rewound && self.first_prompt.is_some_and(|prompt| ids.contains(&prompt)) {
+            self.first_input = None;
+        }
+    }
+
     fn add_text(&mut self, bytes: u64) {
         if let Some(latest) = self.latest.as_mut().filter(|_| !self.replays.is_under_way) {
-            latest.text_bytes += bytes;
+            latest.text_bytes = latest.text_bytes.saturating_add(bytes);
         }
     }
 
@@ -177,7 +219,7 @@ impl Ledger {
             if !self.replays.is_under_way {
                 latest.input = next.input;
                 latest.output = latest.output.max(next.output);
-                latest.output_bytes += next.output_bytes;
+                latest.output_bytes = latest.output_bytes.saturating_add(next.output_bytes);
             }
             return;
         }
@@ -192,12 +234,24 @@ impl Ledger {
         match self.latest.take().filter(|last| last.adopted == next.adopted) {
             Some(last) if next.input.saturating_add(RESET_DROP) < last.input => self.start_afresh(),
             Some(last) => {
+                if last.ends_a_turn() {
+                    self.milestones.note(last.input, self.forecast);
+                }
                 self.forecast.observe(next.input.saturating_sub(last.input), last.calls.count);
-                self.evidence.note_uncompacted(last.input);
+                if self.change.is_none() {
+                    self.evidence.note_uncompacted(last.input);
+                }
             }
             None => {}
         }
-        (self.stale_size, self.awaits_compaction) = (None, false);
+        if std::mem::take(&mut self.is_rewound) {
+            self.forecast = self.milestones.return_to(next.input);
+        } else if self.stale_size.is_some() {
+            // The pace outlives a compaction, and no rewind in the new context can take it back.
+            self.milestones.note(0, self.forecast);
+        }
+        self.change = None;
+        (self.stale_size, self.awaits_compaction, self.awaits_idle_one) = (None, false, false);
         self.first_input.get_or_insert(next.input);
         self.latest = Some(Response { calls, ..next });
     }
@@ -211,12 +265,22 @@ impl Ledger {
         self.fresh_starts += 1;
     }
 
+    fn go_back(&mut self) {
+        if let Some(latest) = &self.latest {
+            self.milestones.note(latest.input, self.forecast);
+        }
+        self.start_afresh();
+        self.is_rewound = true;
+    }
+
     /// The entries to come do not follow on from those so far.
     pub fn skip(&mut self) {
-        let Self { forecast, mut evidence, fresh_starts, compactions, .. } = *self;
+        let Self { forecast, density, mut evidence, fresh_starts, compactions, .. } = *self;
+        let milestones = std::mem::take(&mut self.milestones);
         evidence.note_response();
         let first_input = self.first_input.or(Some(0));
-        *self = Self { forecast, evidence, first_input, fresh_starts, compactions, ..Self::default() };
+        *self =
+            Self { forecast, milestones, density, evidence, first_input, fresh_starts, compactions, ..Self::default() };
     }
 
     /// A hook says that the host compacted. Responses from before it may still reach the transcript.
@@ -227,9 +291,15 @@ impl Ledger {
         }
     }
 
+    /// The same, when no turn was under way.
+    pub fn expect_idle_compaction(&mut self) {
+        self.awaits_idle_one |= self.latest.is_some();
+        self.expect_compaction();
+    }
+
     /// The user went back to an earlier message, where the context was `input` tokens.
     pub fn rewind(&mut self, input: Option<u64>) {
-        self.start_afresh();
+        self.go_back();
         if let Some(input) = input {
             self.stale_size = None;
             self.adopt(input, 0);
@@ -239,6 +309,12 @@ impl Ledger {
     /// What was observed says nothing about a new limit.
     pub fn forget_evidence(&mut self) {
         self.evidence = Evidence::default();
+    }
+
+    /// The next request goes out under another limit than the latest did.
+    pub fn note_change(&mut self, change: Change) {
+        self.forget_evidence();
+        self.change = self.change.max(Some(change).filter(|_| self.latest.is_some() || self.awaits_compaction));
     }
 
     /// Takes a size from another source, unless the transcript has one or it dates from before a fresh start.
@@ -266,11 +342,16 @@ impl Ledger {
         let last_is_recorded = self.unrecorded.last().is_some_and(|last| self.is_in_latest(last.call));
         match self.unrecorded.last_mut() {
             Some(last) if is_full || (is_recorded && last_is_recorded) => {
-                last.count += batch.count;
-                last.input_bytes += batch.input_bytes;
-                last.result_bytes += batch.result_bytes;
+                last.add(batch.count, batch.input_bytes, batch.result_bytes);
             }
             _ => self.unrecorded.push(batch),
+        }
+    }
+
+    /// Counts a prompt that a hook reported, until the transcript has it.
+    pub fn note_prompt(&mut self, bytes: u64) {
+        if let Some(latest) = &mut self.latest {
+            latest.prompted_bytes = Some(latest.text_bytes.saturating_add(bytes));
         }
     }
 
@@ -278,82 +359,19 @@ impl Ledger {
         self.latest.as_ref().is_some_and(|latest| latest.calls.ids.contains(call))
     }
 
-    /// The last request, the model's output, and everything added since.
+    /// The last request, the model's output, and everything added since. `None` if any of that is not known.
     pub fn tokens(&self) -> Option<u64> {
         let latest = self.latest.as_ref()?;
-        let (mut own, mut later) = (0, 0);
+        let (mut own, mut later) = (0_u64, 0_u64);
         for batch in &self.unrecorded {
             if self.is_in_latest(batch.call) {
-                own += batch.result_bytes;
+                own = own.saturating_add(batch.result_bytes);
             } else {
-                later += batch.input_bytes + batch.result_bytes;
+                later = later.saturating_add(batch.bytes());
             }
         }
-        // The hook and the transcript report the same results; the larger has more of them.
-        let bytes = latest.text_bytes + latest.calls.result_bytes.max(own) + self.upcoming.result_bytes.max(later);
-        Some(latest.input.saturating_add(latest.output_tokens()).saturating_add(tokens_in(bytes)))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn response(name: &str, input: u64) -> Entry {
-        Entry::Response { id: Id::of(name), input, output: 100, output_bytes: 0 }
-    }
-
-    fn call(name: &str) -> Entry {
-        Entry::Call { id: Id::of(name), tool: String::new(), target: String::new(), early: false }
-    }
-
-    fn result(name: &str, bytes: u64) -> Entry {
-        Entry::Result { call: Id::of(name), bytes }
-    }
-
-    fn batch(name: &str, result_bytes: u64) -> Batch {
-        Batch { call: Id::of(name), count: 1, input_bytes: 280, result_bytes }
-    }
-
-    fn feed(ledger: &mut Ledger, entries: &[Entry]) {
-        for entry in entries {
-            ledger.apply(entry);
-        }
-        ledger.settle();
-    }
-
-    #[test]
-    fn a_batch_counts_once_whether_or_not_the_transcript_has_it() {
-        let mut ledger = Ledger::default();
-        feed(&mut ledger, &[response("1", 30_000), call("a"), result("a", 2800)]);
-        ledger.note(batch("b", 5600));
-        assert_eq!(ledger.tokens(), Some(30_000 + 100 + 1000 + 100 + 2000));
-        feed(&mut ledger, &[response("2", 31_100), call("b")]);
-        assert_eq!(ledger.tokens(), Some(31_100 + 100 + 2000));
-        feed(&mut ledger, &[result("b", 5600)]);
-        assert_eq!(ledger.tokens(), Some(31_100 + 100 + 2000));
-    }
-
-    #[test]
-    fn a_late_response_from_before_a_compaction_is_no_reading() {
-        let mut ledger = Ledger::default();
-        feed(&mut ledger, &[response("1", 160_000)]);
-        ledger.expect_compaction();
-        feed(&mut ledger, &[response("2", 168_000)]);
-        assert_eq!(ledger.tokens(), None);
-        feed(&mut ledger, &[Entry::Compaction { id: Id::of("c"), automatic_at: None }, response("3", 20_000)]);
-        assert_eq!(ledger.tokens(), Some(20_100));
-        assert_eq!(ledger.fresh_starts, 1);
-    }
-
-    #[test]
-    fn lines_written_again_change_nothing() {
-        let lines =
-            [response("1", 30_000), call("a"), result("a", 2800), response("2", 50_000), call("b"), result("b", 280)];
-        let mut ledger = Ledger::default();
-        feed(&mut ledger, &lines);
-        let before = (ledger.tokens(), ledger.tokens_per_call());
-        feed(&mut ledger, &lines);
-        assert_eq!((ledger.tokens(), ledger.tokens_per_call()), before);
+        let parts = [latest.added_text(), latest.calls.reconcile(own), self.upcoming.reconcile(later)];
+        let added = self.density.tokens(parts.into_iter().fold(0, u64::saturating_add))?;
+        Some(latest.input.saturating_add(latest.output_tokens(self.density)).saturating_add(added))
     }
 }

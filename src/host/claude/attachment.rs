@@ -1,0 +1,43 @@
+//! Attachments: what Claude Code adds to the user's side of a conversation, such as a file that has changed.
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use crate::budget::entry::Entry;
+use crate::host::input::lenient;
+use crate::host::size::{size_of, text_entry};
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Attachment<'a> {
+    #[serde(rename = "type")]
+    kind: Option<&'a str>,
+    content: Option<&'a RawValue>,
+    snippet: Option<&'a RawValue>,
+    prompt: Option<&'a RawValue>,
+    added_lines: Option<&'a RawValue>,
+    added_blocks: Option<&'a RawValue>,
+}
+
+impl Attachment<'_> {
+    /// `rendered` is the text that the model gets, which recent hosts record beside the attachment.
+    pub fn read(&self, rendered: Option<&RawValue>, entries: &mut Vec<Entry>) {
+        if self.kind == Some("hook_additional_context") {
+            let texts = lenient::<Vec<&RawValue>>(self.content).into_iter().flatten();
+            return entries.extend(texts.map(|text| text_entry(text, None)));
+        }
+        entries.extend(rendered.or_else(|| self.text()).map(|text| Entry::Text { bytes: size_of(text), prompt: None }));
+    }
+
+    /// The bulk of it in an older host. Other kinds are short, or never reach the model.
+    fn text(&self) -> Option<&RawValue> {
+        match self.kind? {
+            "file" | "directory" | "nested_memory" | "skill_listing" => self.content,
+            "edited_text_file" => self.snippet,
+            "queued_command" => self.prompt,
+            "deferred_tools_delta" | "agent_listing_delta" => self.added_lines,
+            "mcp_instructions_delta" => self.added_blocks,
+            _ => None,
+        }
+    }
+}
