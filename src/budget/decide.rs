@@ -8,7 +8,7 @@ use super::id::Id;
 use super::limit::{Ending, Source};
 use super::providers::Line;
 use super::threshold::{Fired, Threshold, cross};
-use super::{Budget, notice};
+use super::{Budget, is_default, notice};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub enum Occasion {
@@ -66,7 +66,9 @@ pub struct NoticeHistory {
     /// The count of compactions when guidelines last went out.
     guided_at: Option<u32>,
     fired: Fired,
+    #[serde(skip_serializing_if = "is_default")]
     cost_level: Option<u64>,
+    #[serde(skip_serializing_if = "is_default")]
     quota_level: Option<u64>,
     /// The rest holds for the context with this count of fresh starts.
     context: u32,
@@ -75,6 +77,7 @@ pub struct NoticeHistory {
     /// The response after which the last notice went out.
     #[serde(rename = "step")]
     response: Option<Id>,
+    #[serde(skip_serializing_if = "is_default")]
     tokens_at_prompt: Option<u64>,
 }
 

@@ -22,10 +22,6 @@ impl Id {
 pub struct Recent<const N: usize>(Vec<Id>);
 
 impl<const N: usize> Recent<N> {
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
     pub fn contains(&self, id: Id) -> bool {
         self.0.contains(&id)
     }

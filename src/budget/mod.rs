@@ -15,6 +15,11 @@ pub mod threshold;
 
 use limit::Limit;
 
+/// A record leaves such values out, to stay within a disk page.
+pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
 /// How full one agent's context is.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Budget {

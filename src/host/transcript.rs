@@ -65,7 +65,8 @@ impl Transcript {
         if cursor != Cursor::default() && is_near && self.cursor_at(cursor.offset)? == cursor {
             return Ok(Resumption { offset: cursor.offset, has_gap: false });
         }
-        let mut reach = COLD_TAIL;
+        // At a start the history is wanted, since a branch or a resumed conversation carries on at its pace.
+        let mut reach = if cursor == Cursor::start() { MAX_CATCH_UP } else { COLD_TAIL };
         while reach < self.length {
             let offset = self.line_start_after(self.length - reach)?;
             let mut is_anchored = false;

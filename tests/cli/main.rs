@@ -4,7 +4,9 @@
 mod common;
 mod support;
 
+mod additions;
 mod config;
+mod history;
 mod hook;
 mod notices;
 mod other_hosts;

@@ -3,7 +3,7 @@
 import re
 
 from harness.api import Reply
-from harness.claude import OPUS, OPUS_LIMIT, SONNET_LIMIT, call
+from harness.claude import OPUS, OPUS_LIMIT, SONNET, SONNET_LIMIT, call
 from harness.notices import GUIDELINES, JUST_COMPACTED, assert_true, assert_true_or_tokens
 
 
@@ -85,3 +85,33 @@ def test_a_large_conversation_resumed_on_a_million_token_model_gets_no_wrong_per
     assert len(installed.api.after_compaction) == 1
     for request in (requests[0], requests[2]):
         assert_true_or_tokens(request, OPUS_LIMIT)
+
+
+def pace(request):
+    return float(re.search(r"~([\d.]+)%/tool", request.notice.text)[1])
+
+
+def test_rewind_and_branch_keep_the_pace_of_the_history_that_remains(installed):
+    conversation = installed.open()
+    conversation.ask(call(), call())
+    before, *_ = conversation.ask(*(call(size=size) for size in range(30_000, 130_001, 20_000)), Reply(size=140_000))
+    conversation.terminal.wait_for("84%")
+    conversation.rewind(prompts=1)
+    conversation.terminal.wait_until(lambda: "84%" not in conversation.terminal.screen(), "the gauge to fall")
+    after, *_ = conversation.ask(*(call(size=size) for size in range(30_000, 130_001, 10_000)))
+    assert pace(after) == pace(before)
+    trunk = installed.home.status()["tokens_per_call"] / SONNET_LIMIT * 100
+    conversation.submit("/branch", until="SessionStart")
+    [branched] = conversation.ask()
+    assert trunk > 1.5 * pace(before) and abs(pace(branched) / trunk - 1) < 0.15
+    assert branched.text.count(GUIDELINES) == 1
+
+
+def test_a_switch_to_a_model_that_is_too_small_warns_the_user_and_tells_the_model_nothing(installed):
+    conversation = installed.open(model=OPUS)
+    conversation.ask(call(size=185_000), Reply(size=190_000))
+    conversation.switch_model(SONNET, shown_as="Sonnet 4.6")
+    conversation.terminal.wait_for("114%")
+    first, second = conversation.ask(call())
+    assert installed.api.after_compaction[0] is first and first.notices == []
+    assert_true(second, SONNET_LIMIT)

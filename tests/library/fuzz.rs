@@ -3,6 +3,7 @@
 use proptest::test_runner::TestRunner;
 
 use super::{fixture, generators, seeded};
+use crate::budget::entry::Density;
 use crate::budget::template;
 use crate::env::Env;
 use crate::host::claude::SHAPE;
@@ -104,7 +105,7 @@ fn any_transcript_or_event_gives_a_finite_forecast() {
             bytes
                 .split(|byte| *byte == b'\n')
                 .for_each(|line| host.read_line(line, false, &mut Facts::default(), &mut entries));
-            entries.into_iter().for_each(|entry| report.apply(entry));
+            entries.into_iter().for_each(|entry| report.apply(entry, Density::default()));
             assert!(report.rows.iter().all(|step| step.tokens > 0 && step.tokens_per_call.is_normal()));
         }
     });

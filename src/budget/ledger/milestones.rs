@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::budget::forecast::{Forecast, Packed};
+use super::super::forecast::{Forecast, Packed};
 
 const MOST: usize = 8;
 
@@ -11,10 +11,6 @@ const MOST: usize = 8;
 pub struct Milestones(Vec<(u64, Packed)>);
 
 impl Milestones {
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
     pub fn note(&mut self, size: u64, forecast: Forecast) {
         self.0.retain(|(earlier, _)| *earlier < size);
         self.0.push((size, forecast.into()));

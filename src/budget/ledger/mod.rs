@@ -7,13 +7,12 @@ mod response;
 #[cfg(test)]
 mod tests;
 
-use std::ops::Not;
-
 use serde::{Deserialize, Serialize};
 
 use super::entry::{Density, Entry};
 use super::forecast::Forecast;
 use super::id::{Id, Recent};
+use super::is_default;
 use super::limit::Evidence;
 use milestones::Milestones;
 use response::Calls;
@@ -39,7 +38,7 @@ struct Replays {
     seen: Recent<160>,
     /// The messages that a prompt has followed.
     followed: Recent<24>,
-    #[serde(rename = "replaying")]
+    #[serde(rename = "replaying", skip_serializing_if = "is_default")]
     is_under_way: bool,
 }
 
@@ -48,19 +47,20 @@ struct Replays {
 pub struct Ledger {
     #[serde(rename = "step")]
     latest: Option<Response>,
+    #[serde(skip_serializing_if = "is_default")]
     upcoming: Calls,
     unrecorded: Vec<Batch>,
     forecast: Forecast,
-    #[serde(skip_serializing_if = "Milestones::is_empty")]
+    #[serde(skip_serializing_if = "is_default")]
     milestones: Milestones,
     /// The user went back, and the next size will say how far.
-    #[serde(skip_serializing_if = "Not::not")]
+    #[serde(skip_serializing_if = "is_default")]
     is_rewound: bool,
     density: Density,
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "is_default")]
     change: Option<Change>,
     /// The awaited compaction came between turns, so it was not the size that caused it.
-    #[serde(skip_serializing_if = "Not::not")]
+    #[serde(skip_serializing_if = "is_default")]
     awaits_idle_one: bool,
     /// This context holds text of ctx's.
     #[serde(skip)]
@@ -70,11 +70,13 @@ pub struct Ledger {
     #[serde(flatten)]
     evidence: Evidence,
     /// The size before the last fresh start, until a new response has been seen.
+    #[serde(skip_serializing_if = "is_default")]
     stale_size: Option<u64>,
     /// A hook reported a compaction that the transcript does not show yet.
+    #[serde(skip_serializing_if = "is_default")]
     awaits_compaction: bool,
     first_input: Option<u64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "is_default")]
     first_prompt: Option<Id>,
     fresh_starts: u32,
     compactions: u32,

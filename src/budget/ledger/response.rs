@@ -2,8 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::budget::entry::{Density, is_unknown};
-use crate::budget::id::{Id, Recent};
+use super::super::entry::{Density, is_unknown};
+use super::super::id::{Id, Recent};
+use super::super::is_default;
 
 /// Tool calls and the size of their results, as the transcript has them.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -11,6 +12,7 @@ use crate::budget::id::{Id, Recent};
 pub struct Calls {
     pub ids: Recent<48>,
     pub count: u32,
+    #[serde(skip_serializing_if = "is_default")]
     pub results: u32,
     pub result_bytes: u64,
 }
@@ -39,9 +41,10 @@ pub struct Response {
     pub(super) calls: Calls,
     pub(super) text_bytes: u64,
     /// What `text_bytes` will be once the transcript has the prompt that a hook reported.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "is_default")]
     pub(super) prompted_bytes: Option<u64>,
     /// The size came from somewhere other than the transcript.
+    #[serde(skip_serializing_if = "is_default")]
     pub adopted: bool,
 }
 

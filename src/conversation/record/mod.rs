@@ -2,7 +2,6 @@
 
 mod observe;
 
-use std::ops::Not;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -12,6 +11,7 @@ use super::precedent::Precedent;
 use crate::budget::decide::NoticeHistory;
 use crate::budget::effort::Mode;
 use crate::budget::id::Recent;
+use crate::budget::is_default;
 use crate::budget::ledger::Ledger;
 use crate::budget::limit::Evidence;
 use crate::budget::providers::Spend;
@@ -44,30 +44,34 @@ pub struct Record {
     handled: Recent<MOST_HANDLED>,
     tool_calls: u64,
     /// The prompts that the host has said it will send by itself.
-    #[serde(skip_serializing_if = "Recent::is_empty")]
+    #[serde(skip_serializing_if = "is_default")]
     scheduled: Recent<8>,
     /// No turn has begun since the last one ended, or since the conversation was resumed.
-    #[serde(skip_serializing_if = "Not::not")]
+    #[serde(skip_serializing_if = "is_default")]
     is_idle: bool,
     /// How much of the file of missed calls has been counted.
+    #[serde(skip_serializing_if = "is_default")]
     missed_bytes: u64,
     cursor: Cursor,
+    #[serde(skip_serializing_if = "is_default")]
     tick_serial: u64,
     ledger: Ledger,
-    #[serde(rename = "exact_tokens")]
+    #[serde(rename = "exact_tokens", skip_serializing_if = "is_default")]
     host_tokens: Option<u64>,
     facts: Facts,
     #[serde(rename = "rule")]
     verdict: LimitVerdict,
+    #[serde(skip_serializing_if = "is_default")]
     precedent: Precedent,
+    #[serde(skip_serializing_if = "is_default")]
     spending: Option<Spending>,
     #[serde(rename = "said")]
     history: NoticeHistory,
-    #[serde(rename = "module")]
+    #[serde(rename = "module", skip_serializing_if = "is_default")]
     bridge: Bridge,
 }
 
-#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 struct Spending {
     usd: f64,
@@ -78,7 +82,7 @@ struct Spending {
 }
 
 /// The bridge is code of ctx's that runs inside the host, and passes the host's own figures to the hook.
-#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Bridge {
     pub is_running: bool,

@@ -68,7 +68,7 @@ struct Scheduled<'a> {
 }
 
 impl Payload<'_> {
-    /// Gemini CLI and Copilot CLI run Claude Code's hooks too, and set its variables. They stamp each event with the
+    /// Other agents run Claude Code's hooks too, and set its variables. They stamp each event with the
     /// time, and do not name a transcript after its session.
     fn is_from_another_program(&self) -> bool {
         let name = self.transcript_path.as_deref().and_then(Path::file_stem);
