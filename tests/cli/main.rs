@@ -8,6 +8,7 @@ mod additions;
 mod config;
 mod history;
 mod hook;
+mod limits;
 mod notices;
 mod other_hosts;
 mod reading;
@@ -30,6 +31,8 @@ mod formats;
 mod install;
 #[cfg(unix)]
 mod interruptions;
+#[cfg(unix)]
+mod live;
 #[cfg(unix)]
 mod ownership;
 #[cfg(unix)]

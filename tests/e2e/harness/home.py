@@ -19,6 +19,8 @@ class Home:
         self.binary = self.path / ".local/bin/ctx"
         self._programs = root / "bin"
         self._terminals = []
+        # Put before every command.
+        self.prefix = []
         for folder in (self.project, self._programs, root / "tmp"):
             folder.mkdir(parents=True)
         self.env = {
@@ -50,7 +52,7 @@ class Home:
 
     def run(self, *command, check=True):
         done = subprocess.run(
-            command,
+            [*self.prefix, *command],
             env=self.env,
             cwd=self.project,
             stdin=subprocess.DEVNULL,
@@ -70,10 +72,15 @@ class Home:
     def status(self, *arguments):
         return json.loads(self.ctx("status", "--json", *arguments))
 
-    def complaints(self):
+    def findings(self, *flags):
+        return json.loads(self.ctx("doctor", "--json", *flags, check=False))["findings"]
+
+    def complaints(self, *flags):
         """Doctor's warnings and problems, by id."""
-        findings = json.loads(self.ctx("doctor", "--json", check=False))["findings"]
-        return {finding["id"]: finding for finding in findings if finding["severity"] != "ok"}
+        return {finding["id"]: finding for finding in self.findings(*flags) if finding["severity"] != "ok"}
+
+    def git(self, *arguments):
+        return self.run("git", "-c", "user.name=Test", "-c", "user.email=test@example.com", *arguments)
 
     def open_terminal(self, *command):
         self._terminals.append(Terminal(self, self.root / f"tmux{len(self._terminals)}", command))
