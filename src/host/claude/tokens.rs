@@ -1,5 +1,6 @@
 //! How many bytes make a token for each of Claude's models. `docs/notices.md` has the measurements.
 
+use super::model::Model;
 use crate::budget::entry::USUAL_BYTES_PER_TOKEN;
 use crate::host::Facts;
 
@@ -13,22 +14,9 @@ pub fn bytes_per_token(facts: &Facts) -> f64 {
     }
 }
 
-fn generation(model: &str) -> Option<(u8, u8)> {
-    let parts = model.split_once("claude-")?.1.split(['-', '.', '[', '@', ':']);
-    let mut numbers = parts.map(|part| part.parse().ok()).skip_while(Option::is_none).map_while(|number| number);
-    Some((numbers.next()?, numbers.next().unwrap_or(0)))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn every_spelling_of_a_model_has_its_generation() {
-        assert_eq!(generation("us.anthropic.claude-sonnet-4-6[1m]"), Some((4, 6)));
-        assert_eq!(generation("anthropic/claude-opus-4.8"), Some((4, 8)));
-        assert_eq!(generation("claude-3-5-haiku-20241022"), Some((3, 5)));
-        assert_eq!(generation("claude-sonnet-4-20250514"), Some((4, 0)));
-        assert_eq!(generation("my-gateway-model"), None);
+fn generation(id: &str) -> Option<(u8, u8)> {
+    match Model::of(id) {
+        Model::Claude { version, .. } => Some(version),
+        Model::Other(_) => None,
     }
 }
