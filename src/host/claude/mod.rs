@@ -1,10 +1,12 @@
 //! Claude Code.
 
 mod agents;
+mod attachment;
 pub mod bridge;
 mod checks;
 mod chosen;
 mod compaction;
+mod expansion;
 mod facts;
 mod history;
 mod launch;
@@ -16,6 +18,7 @@ pub mod plugin;
 mod plugin_checks;
 pub mod settings;
 pub mod tick;
+mod tokens;
 mod transcript;
 mod wants;
 pub mod weekly;
@@ -166,6 +169,10 @@ impl Host for Claude {
 
     fn model_quotas(&self, model: &str, env: &Env) -> Vec<Quota> {
         weekly::of_model(model, env)
+    }
+
+    fn bytes_per_token(&self, facts: &Facts) -> f64 {
+        tokens::bytes_per_token(facts)
     }
 
     fn is_subagent_transcript(&self, path: &Path) -> bool {
