@@ -1,6 +1,7 @@
 """Doctor says that a host ignores a file exactly when it does."""
 
 import pytest
+
 from harness.api import Reply
 from harness.notices import GUIDELINES
 
