@@ -111,3 +111,16 @@ pub fn arguments_of(pid: u32) -> Option<Vec<String>> {
     let raw = fs::read(format!("/proc/{pid}/cmdline")).ok()?;
     Some(raw.split(|&byte| byte == 0).map(|word| String::from_utf8_lossy(word).into_owned()).collect())
 }
+
+/// The process that started `pid`, where the system shows it.
+pub fn parent_of(pid: u32) -> Option<u32> {
+    let status = fs::read(format!("/proc/{pid}/stat")).ok()?;
+    // The program's name comes first, in parentheses, and may hold anything.
+    String::from_utf8_lossy(&status).rsplit_once(')')?.1.split_whitespace().nth(1)?.parse().ok()
+}
+
+/// Whether only root can change `path` or any folder above it.
+pub fn is_protected(path: &Path) -> bool {
+    let is_roots = |path: &Path| fs::metadata(path).is_ok_and(|file| file.uid() == 0 && file.mode() & 0o022 == 0);
+    path.canonicalize().is_ok_and(|real| path.ancestors().chain(real.ancestors()).all(is_roots))
+}

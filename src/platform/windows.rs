@@ -203,3 +203,12 @@ pub fn detach(command: &mut Command) {
 pub fn arguments_of(_pid: u32) -> Option<Vec<String>> {
     None
 }
+
+pub fn parent_of(_pid: u32) -> Option<u32> {
+    None
+}
+
+/// Access lists are not read: a file in a place for system settings is taken to be an administrator's.
+pub fn is_protected(path: &Path) -> bool {
+    path.exists()
+}

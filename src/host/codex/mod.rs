@@ -1,27 +1,45 @@
 //! Codex CLI.
 
+mod catalog;
+mod checks;
+mod config;
+mod launch;
+mod limit;
+mod live;
+mod reasoning;
 mod rollout;
+mod sessions;
 mod trust;
+mod turn;
 
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
-use toml_edit::{DocumentMut, Item};
 
 use super::json_hooks::payload::{self, Call, Origin};
 use super::json_hooks::{self, Shape};
 use super::wants::{Request, Wants};
-use super::{Event, Facts, Finding, Host, Kind, LimitVerdict, Profile, Scope, Site, Situation, input};
+use super::{Answer, Event, Facts, Finding, Host, Kind, LimitVerdict, News, Profile, Scope, Site, Situation, input};
 use crate::budget::entry::Entry;
-use crate::budget::limit::{Ending, Limit, Source};
 use crate::env::Env;
-use crate::fs::allowance::{Allowance, Format};
 use crate::jsonc::Document;
-use crate::text;
+use catalog::Model;
+use config::Config;
+use launch::Launch;
+use reasoning::Reasoning;
+use turn::Turn;
 
 pub struct Codex;
+
+const EVENTS: &[&str] = &["SessionStart", "UserPromptSubmit", "PostToolUse"];
+/// What tool results and prompts come to, in 51 public rollouts.
+const BYTES_PER_TOKEN: f64 = 3.6;
+/// What Codex assumes in its own estimates.
+const HOSTS_BYTES_PER_TOKEN: u64 = 4;
+/// A result this small is not worth reading the config for.
+const SMALL_RESULT: u64 = 2000;
 
 const PROFILE: Profile = Profile {
     name: "codex",
@@ -31,7 +49,7 @@ const PROFILE: Profile = Profile {
     session_variable: Some("CODEX_THREAD_ID"),
     project_variable: None,
     settings: Some(&Shape {
-        events: &["SessionStart", "UserPromptSubmit", "PostToolUse"],
+        events: EVENTS,
         needs: &[&["SessionStart"], &["UserPromptSubmit"], &["PostToolUse"]],
         after_reorder: Some(
             "Codex knows hooks by their position, so those that came after ctx's need approving again.",
@@ -52,6 +70,7 @@ struct Payload<'a> {
     agent_id: Option<String>,
     transcript_path: Option<PathBuf>,
     cwd: Option<PathBuf>,
+    model: Option<String>,
     turn_id: Option<String>,
     source: Option<String>,
     #[serde(borrow)]
@@ -66,18 +85,29 @@ struct Payload<'a> {
 struct CodexFacts {
     /// The rollout shows that Codex gives its model a reminder of its own near the limit.
     has_own_reminder: bool,
+    launch: Launch,
+    reasoning: Reasoning,
+    turn: Turn,
 }
 
-/// With its token budget on, Codex reminds the model itself from this far before the limit.
-const OWN_REMINDER: u64 = 6144;
+impl Payload<'_> {
+    /// The hook is given all of a result, and the model may get far less.
+    fn longest_result(&self, env: &Env) -> Option<u64> {
+        let launch = Launch::of_parent().unwrap_or_default();
+        let config = Config::load(&Codex.folder(env), self.cwd.as_ref()?, &launch, env).ok()?;
+        let bytes = limit::result_bytes(&Model::named(self.model.as_deref(), &config, env).ok()?, &config);
+        let is_in_script = self.tool_use_id.as_ref().is_some_and(|id| id.starts_with("exec-"));
+        Some(if is_in_script { bytes.min(limit::SCRIPT_BYTES) } else { bytes })
+    }
 
-fn read_config(folder: &Path, allowance: &mut Allowance) -> Result<DocumentMut> {
-    let bytes = allowance.read(&folder.join("config.toml"), Format::Toml)?.unwrap_or_default();
-    Ok(text::decode(&bytes).text.parse().unwrap_or_default())
-}
-
-fn lookup<'c>(config: &'c DocumentMut, path: &[&str]) -> Option<&'c Item> {
-    path.iter().try_fold(config.as_item(), |item, key| item.get(key))
+    fn tool_call(&self, env: &Env) -> Kind {
+        let Self { tool_input, tool_response, .. } = *self;
+        let mut call = Call { tool_use_id: self.tool_use_id.clone(), tool_input, tool_response }.measure();
+        if call.result_bytes > SMALL_RESULT {
+            call.result_bytes = call.result_bytes.min(self.longest_result(env).unwrap_or(u64::MAX));
+        }
+        Kind::Tools { calls: vec![call], is_batch: false, is_heard: true }
+    }
 }
 
 impl Host for Codex {
@@ -101,19 +131,16 @@ impl Host for Codex {
         json_hooks::hooks_only(request)
     }
 
-    /// The rollout gives the window with each turn, so the event's model is of no use.
-    fn event(&self, input: &str, _env: &Env) -> Result<Option<Event>> {
+    /// The rollout gives the model and its window with each turn, so the event needs neither.
+    fn event(&self, input: &str, env: &Env) -> Result<Option<Event>> {
         let sent: Payload<'_> = input::parse(input)?;
-        let Payload { hook_event_name: name, turn_id, tool_use_id, tool_input, tool_response, cwd, .. } = sent;
-        let kind = match name.as_str() {
-            "SessionStart" => payload::start(turn_id.as_deref(), sent.source.as_deref(), None),
-            "UserPromptSubmit" => payload::prompt(turn_id.as_deref(), sent.prompt, true),
-            "PostToolUse" => {
-                let calls = vec![Call { tool_use_id, tool_input, tool_response }.measure()];
-                Kind::Tools { calls, is_batch: false, is_heard: true }
-            }
+        let kind = match sent.hook_event_name.as_str() {
+            "SessionStart" => payload::start(sent.turn_id.as_deref(), sent.source.as_deref(), None),
+            "UserPromptSubmit" => payload::prompt(sent.turn_id.as_deref(), sent.prompt, true),
+            "PostToolUse" => sent.tool_call(env),
             _ => return Ok(None),
         };
+        let Payload { hook_event_name: name, cwd, .. } = sent;
         Origin { name, session: sent.session_id, agent: sent.agent_id, transcript: sent.transcript_path, cwd }
             .event(kind)
             .map(Some)
@@ -129,58 +156,39 @@ impl Host for Codex {
 
     fn limit(&self, situation: &Situation<'_>) -> Result<LimitVerdict> {
         let Some(window) = situation.facts.window else { return Ok(LimitVerdict::default()) };
-        let user = read_config(&self.folder(situation.env), &mut Allowance::for_the_user())?;
-        let mut allowance = Allowance::for_a_repository();
-        let folders = || situation.project.ancestors();
-        let trust = folders()
-            .find_map(|folder| lookup(&user, &["projects", &folder.to_string_lossy(), "trust_level"])?.as_str());
-        // From the working folder up to the repository's root, the nearest file first.
-        let depth = folders().position(|folder| folder.join(".git").exists()).unwrap_or(0) + 1;
-        let project: Vec<_> = folders()
-            .take(if trust == Some("trusted") { depth } else { 0 })
-            .map(|folder| read_config(&folder.join(".codex"), &mut allowance))
-            .collect::<Result<_>>()?;
-        let setting = |path: &[&str]| project.iter().chain([&user]).find_map(|config| lookup(config, path));
-
-        // The reported window is 95% of the model's, and compaction comes at 90% of that.
-        let usual = window / 19 * 18 + window % 19 * 18 / 19;
-        let chosen = setting(&["model_auto_compact_token_limit"])
-            .and_then(Item::as_integer)
-            .and_then(|tokens| u64::try_from(tokens).ok());
-        let counts_growth =
-            setting(&["model_auto_compact_token_limit_scope"]).and_then(Item::as_str) == Some("body_after_prefix");
-        // A limit on growth alone starts from a size that Codex does not record.
-        let tokens = if counts_growth {
-            chosen.is_none().then_some(window)
-        } else {
-            Some(chosen.map_or(usual, |tokens| tokens.min(usual)))
-        };
-
-        let is_on = |path: &[&str]| setting(path).and_then(Item::as_bool) == Some(true);
-        let reminds = situation.facts.private::<CodexFacts>().has_own_reminder
-            || is_on(&["features", "token_budget"])
-            || is_on(&["features", "token_budget", "enabled"]);
-        let is_near = situation.ledger.tokens().zip(tokens).is_some_and(|(used, limit)| used + OWN_REMINDER >= limit);
-        Ok(LimitVerdict {
-            limit: tokens.map(|tokens| Limit::new(tokens, Source::Rule, Ending::Compaction)),
-            is_quiet: reminds && is_near,
-            ..LimitVerdict::default()
-        })
+        let (own, env) = (situation.facts.private::<CodexFacts>(), situation.env);
+        let config = Config::load(&self.folder(env), situation.project, &own.launch, env)?;
+        limit::verdict(window, &own, &config, situation)
     }
 
-    fn inspect(&self, site: &Site, settings: &Document, env: &Env, _project: &Path) -> Vec<Finding> {
-        let (file, config) =
-            (&site.path, read_config(&self.folder(env), &mut Allowance::for_the_user()).unwrap_or_default());
-        let mut findings: Vec<_> = trust::unapproved(file, settings, &config, env).into_iter().collect();
-        let mut keys = settings.get("").and_then(|root| root.as_object()).into_iter().flat_map(|root| root.keys());
-        if let Some(key) = keys.find(|key| !["hooks", "description"].contains(&key.as_str())) {
-            let message = format!("Codex ignores all of {}: it does not know the key `{key}`", env.show(file));
-            findings.push(Finding::problem("settings-ignored", message, "remove that key"));
+    fn learn(&self, facts: &mut Facts, news: News<'_>, _env: &Env) {
+        let News::Event(event) = news else { return };
+        let mut own: CodexFacts = facts.private();
+        // Kept for `ctx status`, which is no child of Codex's.
+        own.launch = Launch::of_parent().unwrap_or_default();
+        if let (Kind::Tools { calls, .. }, Some(bytes)) = (&event.kind, &mut own.turn.script_bytes) {
+            *bytes += calls.iter().map(|call| call.result_bytes).sum::<u64>();
         }
-        if lookup(&config, &["features", "hooks"]).and_then(Item::as_bool) == Some(false) {
-            let message = "ctx is installed but inactive: Codex's config.toml turns hooks off";
-            findings.push(Finding::problem("hooks-disabled", message, "remove `hooks = false` from its [features]"));
-        }
-        findings
+        facts.set_private(own);
+    }
+
+    fn bytes_per_token(&self, _facts: &Facts) -> f64 {
+        BYTES_PER_TOKEN
+    }
+
+    fn transcripts(&self, env: &Env) -> Vec<PathBuf> {
+        sessions::of_main_agents(&self.folder(env))
+    }
+
+    fn project_of(&self, transcript: &Path) -> Option<PathBuf> {
+        Some(sessions::header(transcript)?.cwd)
+    }
+
+    fn ask(&self, program: &Path, env: &Env, project: &Path) -> Option<Result<Answer>> {
+        Some(live::ask(program, &self.folder(env), env, project))
+    }
+
+    fn inspect(&self, site: &Site, settings: &Document, env: &Env, project: &Path) -> Vec<Finding> {
+        checks::inspect(site, settings, &self.folder(env), env, project)
     }
 }

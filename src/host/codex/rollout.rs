@@ -5,12 +5,17 @@ use std::borrow::Cow;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
+use super::CodexFacts;
+use super::turn::Usage;
 use crate::budget::entry::Entry;
 use crate::budget::id::Id;
 use crate::budget::providers::{Period, Quota};
 use crate::host::Facts;
-use crate::host::input::lenient;
+use crate::host::input::{MAX_ID_BYTES, lenient};
 use crate::host::size::{size_of, target_of, text_entry};
+
+/// The rate limits of the account as a whole. Some models have a bucket of their own besides.
+const MAIN_BUCKET: &str = "codex";
 
 #[derive(Deserialize)]
 struct Line<'a> {
@@ -23,6 +28,11 @@ struct Line<'a> {
 struct Payload<'a> {
     #[serde(rename = "type")]
     kind: Option<&'a str>,
+    cli_version: Option<&'a RawValue>,
+    model: Option<&'a RawValue>,
+    turn_attribution: Option<Attribution<'a>>,
+    num_turns: Option<usize>,
+    encrypted_content: Option<&'a RawValue>,
     usage: Option<Usage>,
     info: Option<Info>,
     model_context_window: Option<u32>,
@@ -37,6 +47,13 @@ struct Payload<'a> {
 }
 
 #[derive(Deserialize)]
+struct Attribution<'a> {
+    /// Absent for `/compact`.
+    #[serde(borrow)]
+    turn_trigger: Option<&'a RawValue>,
+}
+
+#[derive(Deserialize)]
 struct Metadata<'a> {
     #[serde(borrow)]
     content_item_kinds: Option<Vec<&'a str>>,
@@ -45,18 +62,13 @@ struct Metadata<'a> {
 #[derive(Deserialize)]
 struct Info {
     last_token_usage: Option<Usage>,
+    last_usage_includes_reasoning: Option<bool>,
     model_context_window: Option<u32>,
-}
-
-#[derive(Deserialize, Default)]
-#[serde(default)]
-struct Usage {
-    input_tokens: u32,
-    total_tokens: u32,
 }
 
 #[derive(Deserialize)]
 struct RateLimits {
+    limit_id: Option<String>,
     primary: Option<RateLimit>,
     secondary: Option<RateLimit>,
 }
@@ -70,43 +82,110 @@ struct RateLimit {
 
 pub fn read_line(text: &[u8], facts: &mut Facts, entries: &mut Vec<Entry>) {
     let Ok(Line { kind, payload }) = serde_json::from_slice(text) else { return };
+    let is_same_model = kind == "token_usage_record" && lenient::<String>(payload.model) == facts.model;
+    read_facts(kind, &payload, facts);
+    let kind = if ["event_msg", "response_item"].contains(&kind) { payload.kind.unwrap_or_default() } else { kind };
+    let mut own: CodexFacts = facts.private();
+    let before = (own.turn, own.reasoning.clone(), own.has_own_reminder);
+    if ["message", "reasoning", "task_started", "task_complete", "turn_aborted"].contains(&kind) || is_call(kind) {
+        entries.extend(own.turn.release().map(response));
+    }
+    if kind == "token_usage_record" {
+        own.turn.note_request(is_same_model);
+    }
+    entries.extend(entry(kind, payload, text, &mut own));
+    if (own.turn, &own.reasoning, own.has_own_reminder) != (before.0, &before.1, before.2) {
+        facts.set_private(own);
+    }
+}
+
+fn read_facts(kind: &str, payload: &Payload<'_>, facts: &mut Facts) {
+    let name = |raw| lenient::<String>(raw).map(|name| crate::text::clip(&name, MAX_ID_BYTES).to_owned());
+    match kind {
+        "session_meta" => facts.version = name(payload.cli_version),
+        // The window comes with the turn's start, before its model, so another model does not make it stale.
+        "turn_context" | "token_usage_record" => facts.model = name(payload.model).or(facts.model.take()),
+        _ => {}
+    }
     let window = payload.model_context_window.or(payload.info.as_ref().and_then(|info| info.model_context_window));
     facts.window = window.filter(|size| *size > 0).map(u64::from).or(facts.window);
-    if let Some(limits) = lenient::<RateLimits>(payload.rate_limits) {
+    let limits = lenient::<RateLimits>(payload.rate_limits);
+    if let Some(limits) = limits.filter(|limits| limits.limit_id.as_deref().is_none_or(|id| id == MAIN_BUCKET)) {
         facts.quotas = [limits.primary, limits.secondary].into_iter().flatten().filter_map(quota).collect();
     }
+}
+
+fn is_call(kind: &str) -> bool {
+    ["function_call", "custom_tool_call", "local_shell_call"].contains(&kind)
+}
+
+fn entry(kind: &str, payload: Payload<'_>, text: &[u8], own: &mut CodexFacts) -> Option<Entry> {
+    let CodexFacts { turn, reasoning, has_own_reminder, .. } = own;
     let call = Id::of(payload.call_id.unwrap_or_default());
-    entries.extend(match (kind, payload.kind.unwrap_or_default()) {
-        ("token_usage_record", _) => payload.usage.and_then(response),
-        ("event_msg", "token_count") => payload.info.and_then(|info| info.last_token_usage).and_then(response),
-        ("event_msg", "thread_rolled_back") => Some(Entry::Rewind),
-        ("compacted", _) => Some(Entry::Compaction { id: Id::of(text), automatic_at: None }),
-        ("response_item", "function_call" | "custom_tool_call" | "local_shell_call") => {
+    match kind {
+        "session_meta" => reasoning.restart(),
+        "task_started" => turn.reset(payload.turn_attribution.is_some_and(|cause| cause.turn_trigger.is_some())),
+        "task_complete" | "turn_aborted" => turn.reset(false),
+        // This follows the check for a compaction before the prompt, and comes before the prompt's hook.
+        "turn_context" => {
+            turn.note_prompt();
+            reasoning.begin_turn();
+        }
+        "reasoning" => reasoning.add(payload.encrypted_content.map_or(0, size_of)),
+        "token_usage_record" | "token_count" => {
+            let usage = payload.usage.or(payload.info.as_ref().and_then(|info| info.last_token_usage));
+            // Codex's estimate after a compaction has no input, and is no reading.
+            let usage = usage.filter(|usage| usage.input_tokens > 0)?;
+            if let Some(is_included) = payload.info.and_then(|info| info.last_usage_includes_reasoning) {
+                reasoning.note_included(is_included);
+            }
+            return turn.note_usage(usage).map(response);
+        }
+        "thread_rolled_back" => {
+            reasoning.roll_back(payload.num_turns.unwrap_or(1));
+            return Some(Entry::Rewind);
+        }
+        "compacted" => {
+            let automatic_at = turn.note_compaction().and_then(|size| reasoning.note_compaction(size));
+            reasoning.restart();
+            return Some(Entry::Compaction { id: Id::of(text), automatic_at });
+        }
+        _ if is_call(kind) => {
+            let tool = payload.name.unwrap_or_default().into_owned();
+            turn.note_call(&tool);
             let target =
                 lenient::<String>(payload.arguments).map(|arguments| target_of(&arguments)).unwrap_or_default();
-            Some(Entry::Call { id: call, tool: payload.name.unwrap_or_default().into_owned(), target, early: true })
+            return Some(Entry::Call { id: call, tool, target, early: true });
         }
-        ("response_item", "function_call_output" | "custom_tool_call_output") => {
-            Some(Entry::Result { call, bytes: payload.output.map_or(0, size_of) })
+        "function_call_output" | "custom_tool_call_output" => {
+            let bytes = payload.output.map_or(0, size_of);
+            turn.note_added(bytes);
+            turn.script_bytes = None;
+            return Some(Entry::Result { call, bytes });
         }
-        ("response_item", "message") if payload.role != Some("assistant") => {
+        "message" if payload.role == Some("assistant") => turn.note_text(),
+        "message" => {
             let kinds =
                 payload.internal_chat_message_metadata_passthrough.and_then(|metadata| metadata.content_item_kinds);
-            if kinds.iter().flatten().any(|kind| kind.starts_with("token_budget.")) {
-                facts.set_private(super::CodexFacts { has_own_reminder: true });
+            let has = |prefix| kinds.iter().flatten().any(|kind| kind.starts_with(prefix));
+            *has_own_reminder |= has("token_budget.");
+            if has("user.") {
+                reasoning.note_prompt();
             }
-            payload.content.map(|content| text_entry(content, None))
+            let content = payload.content?;
+            turn.note_added(size_of(content));
+            return Some(text_entry(content, None));
         }
-        _ => None,
-    });
+        _ => {}
+    }
+    None
 }
 
 /// Two kinds of line report each response and only one has an id, so the counts are the id.
-/// Codex's estimate after a compaction has no input, and is no reading.
-fn response(usage: Usage) -> Option<Entry> {
+fn response(usage: Usage) -> Entry {
     let (input, total) = (u64::from(usage.input_tokens), u64::from(usage.total_tokens));
     let id = Id::of((input << 32 | total).to_le_bytes());
-    (input > 0).then(|| Entry::Response { id, input, output: total.saturating_sub(input), output_bytes: 0 })
+    Entry::Response { id, input, output: total.saturating_sub(input), output_bytes: 0 }
 }
 
 fn quota(limit: RateLimit) -> Option<Quota> {

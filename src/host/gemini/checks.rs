@@ -1,41 +1,80 @@
 //! What keeps Gemini CLI from running ctx's hooks.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
+use super::settings::Settings;
 use crate::env::Env;
+use crate::fs::resolve;
 use crate::fs::settings::peek;
 use crate::host::Finding;
 use crate::jsonc::Document;
 
-pub fn inspect(file: &Path, settings: &Document, folder: &Path, env: &Env, project: &Path) -> Vec<Finding> {
-    let mut findings = Vec::new();
-    let is_off = |pointer| settings.get(pointer) == Some(&Value::Bool(false));
-    let disabled = settings.get("/hooksConfig/disabled").and_then(Value::as_array);
-    if is_off("/hooksConfig/enabled") || disabled.is_some_and(|names| names.contains(&"ctx".into())) {
-        let message = format!("ctx is installed but inactive: `hooksConfig` in {} turns its hooks off", env.show(file));
-        findings.push(Finding::problem("hooks-disabled", message, "remove that from `hooksConfig`"));
-    }
-    let list = env.path_var("GEMINI_CLI_TRUSTED_FOLDERS_PATH").unwrap_or_else(|| folder.join("trustedFolders.json"));
-    if !is_off("/security/folderTrust/enabled") && !peek(&list).is_some_and(|list| is_trusted(&list, project)) {
-        let message =
-            format!("Gemini CLI runs no hooks in an untrusted folder, and {} is not trusted", env.show(project));
-        findings.push(Finding::warning(
-            "folder-untrusted",
-            message,
-            "start Gemini CLI there and trust the folder when it asks",
-        ));
-    }
-    findings
+pub fn inspect(file: &Path, document: &Document, folder: &Path, env: &Env, project: &Path) -> Vec<Finding> {
+    let load = |project| Settings::load(folder, project, env).map(|settings| settings.with(file, document));
+    // A project has no say in its own trust.
+    let distrust = load(None).ok().and_then(|outer| distrust(&outer, folder, env, project));
+    let disabled = load(distrust.is_none().then_some(project)).ok().and_then(|settings| disabled(&settings, env));
+    disabled.into_iter().chain(distrust).collect()
 }
 
-/// The most specific rule that covers `project` decides.
-fn is_trusted(list: &Document, project: &Path) -> bool {
+fn disabled(settings: &Settings<'_>, env: &Env) -> Option<Finding> {
+    let switch = settings.get("/hooksConfig/enabled").filter(|setting| setting.switch() == Some(false));
+    // The lists of all layers add up.
+    let mut lists = settings.all("/hooksConfig/disabled");
+    let cause =
+        switch.or_else(|| lists.find(|list| list.value.as_array().is_some_and(|it| it.contains(&"ctx".into()))))?;
+    let message =
+        format!("ctx is installed but inactive: `hooksConfig` in {} turns its hooks off", env.show(cause.file));
+    Some(Finding::problem("hooks-disabled", message, "remove that from `hooksConfig`"))
+}
+
+fn distrust(settings: &Settings<'_>, folder: &Path, env: &Env, project: &Path) -> Option<Finding> {
+    const VARIABLE: &str = "GEMINI_CLI_TRUST_WORKSPACE";
+    let message = format!("Gemini CLI runs no hooks in an untrusted folder, and {} is not trusted", env.show(project));
+    let refusals = [("GEMINI_RESTRICTED_MODE", "true"), (VARIABLE, "false")];
+    if let Some((name, _)) = refusals.iter().find(|(name, value)| env.var(name) == Some(value)) {
+        return Some(Finding::problem("folder-untrusted", message, format!("unset {name}")));
+    }
+    if env.var(VARIABLE) == Some("true") || settings.switch("/security/folderTrust/enabled") == Some(false) {
+        return None;
+    }
+    let list = env.path_var("GEMINI_CLI_TRUSTED_FOLDERS_PATH").unwrap_or_else(|| folder.join("trustedFolders.json"));
+    let ignores_case = cfg!(any(windows, target_os = "macos"));
+    match peek(&list).and_then(|list| trust_in(&list, project, ignores_case)) {
+        Some(true) => None,
+        Some(false) => Some(Finding::problem("folder-untrusted", message, "trust it with /permissions in Gemini CLI")),
+        // The host has yet to ask.
+        None => {
+            let fix = "start Gemini CLI there and trust the folder when it asks";
+            Some(Finding::warning("folder-untrusted", message, fix))
+        }
+    }
+}
+
+/// The most specific rule that covers `project` decides. Where case is ignored, the host saves paths in lower case.
+fn trust_in(list: &Document, project: &Path, ignores_case: bool) -> Option<bool> {
+    let normal = |path: &Path| -> PathBuf {
+        let real = dunce::simplified(&resolve(path)).to_owned();
+        if ignores_case { real.to_string_lossy().to_lowercase().into() } else { real }
+    };
+    let project = normal(project);
     let rules = list.get("").and_then(Value::as_object).into_iter().flatten();
     let covering = rules.filter(|(folder, level)| {
         let folder = Path::new(folder);
-        project.starts_with(if *level == "TRUST_PARENT" { folder.parent().unwrap_or(folder) } else { folder })
+        project.starts_with(normal(if *level == "TRUST_PARENT" { folder.parent().unwrap_or(folder) } else { folder }))
     });
-    covering.max_by_key(|(folder, _)| folder.len()).is_some_and(|(_, level)| level != "DO_NOT_TRUST")
+    covering.max_by_key(|(folder, _)| folder.len()).map(|(_, level)| level != "DO_NOT_TRUST")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_path_saved_in_lower_case_is_trusted_where_case_is_ignored() {
+        let list = Document::parse(r#"{"/users/ann/code": "TRUST_FOLDER"}"#).unwrap();
+        assert_eq!(trust_in(&list, Path::new("/Users/Ann/Code/App"), true), Some(true));
+    }
 }

@@ -2,6 +2,9 @@
 
 mod chat;
 mod checks;
+mod limit;
+mod sessions;
+mod settings;
 
 use std::path::{Path, PathBuf};
 
@@ -12,14 +15,13 @@ use serde_json::value::RawValue;
 use super::input::{self, lenient};
 use super::json_hooks::payload::{self, Origin};
 use super::json_hooks::{self, Shape};
-use super::size::size_of;
 use super::wants::{Request, Wants};
 use super::{Event, Facts, Finding, Host, Kind, LimitVerdict, Profile, Scope, Site, Situation, ToolCall};
 use crate::budget::entry::Entry;
-use crate::budget::limit::{Ending, Limit, Source};
 use crate::env::Env;
-use crate::fs::allowance::{Allowance, Format};
 use crate::jsonc::Document;
+use limit::window_of;
+use settings::Settings;
 
 pub struct Gemini;
 
@@ -62,7 +64,7 @@ struct Payload<'a> {
 
 impl Payload<'_> {
     /// `None` if a subagent made the call: its event looks like its parent's, and nothing names its own transcript.
-    fn tool_call(&self) -> Option<Kind> {
+    fn tool_call(&self, env: &Env) -> Option<Kind> {
         #[derive(Deserialize)]
         struct Response<'a> {
             #[serde(borrow, rename = "llmContent")]
@@ -72,28 +74,22 @@ impl Payload<'_> {
         let tool = self.tool_name.as_ref()?;
         let id = chat::find_call(self.transcript_path.as_ref()?, tool, lenient(self.tool_input).unwrap_or_default())?;
         let response: Option<Response<'_>> = lenient(self.tool_response);
+        let content = response.as_ref().and_then(|response| response.content);
+        let is_large = content.is_some_and(|content| content.get().len() > SMALL_RESULT);
+        let settings = is_large.then(|| Settings::load(&Gemini.folder(env), self.cwd.as_deref(), env).ok()).flatten();
+        let (result_bytes, fits) = content.map_or((0, true), |it| limit::delivered(tool, it, settings.as_ref()));
         let call = ToolCall {
             id: Some(id.unwrap_or_else(|| payload::event_id(self.timestamp.as_deref(), tool))),
             input_bytes: 0,
-            result_bytes: response
-                .as_ref()
-                .and_then(|response| response.content)
-                .map_or(0, size_of)
-                .min(LONGEST_RESULT),
+            result_bytes,
         };
-        let is_heard = response.is_none_or(|response| response.error.is_none());
+        let is_heard = fits && response.is_none_or(|response| response.error.is_none());
         Some(Kind::Tools { calls: vec![call], is_batch: false, is_heard })
     }
 }
 
-const DEFAULT_THRESHOLD: f64 = 0.5;
-/// The host cuts a longer result down to about this.
-const LONGEST_RESULT: u64 = 40_000;
-
-/// The host's own table. The window is in no payload.
-fn window_of(model: &str) -> u64 {
-    if model.starts_with("gemma-4") { 256_000 } else { 1_048_576 }
-}
+/// A result this small is not worth reading the settings for.
+const SMALL_RESULT: usize = 2000;
 
 impl Host for Gemini {
     fn profile(&self) -> &'static Profile {
@@ -116,11 +112,11 @@ impl Host for Gemini {
         json_hooks::hooks_only(request)
     }
 
-    fn event(&self, input: &str, _env: &Env) -> Result<Option<Event>> {
+    fn event(&self, input: &str, env: &Env) -> Result<Option<Event>> {
         let sent: Payload<'_> = input::parse(input)?;
         let kind = match sent.hook_event_name.as_str() {
             "BeforeAgent" => Some(payload::prompt(sent.timestamp.as_deref(), sent.prompt, true)),
-            "AfterTool" => sent.tool_call(),
+            "AfterTool" => sent.tool_call(env),
             _ => None,
         };
         let Payload { hook_event_name: name, session_id: session, transcript_path: transcript, cwd, .. } = sent;
@@ -139,31 +135,17 @@ impl Host for Gemini {
 
     fn limit(&self, situation: &Situation<'_>) -> Result<LimitVerdict> {
         let Some(window) = situation.facts.window else { return Ok(LimitVerdict::default()) };
-        let mut chosen = None;
-        for (scope, mut allowance) in
-            [(Scope::User, Allowance::for_the_user()), (Scope::Project, Allowance::for_a_repository())]
-        {
-            let file = self.main_file(scope, situation.env, situation.project).unwrap_or_default();
-            let settings =
-                allowance.read(&file, Format::JsonWithComments)?.and_then(|bytes| Document::parse(bytes).ok());
-            chosen = settings.and_then(|settings| settings.get("/model/compressionThreshold")?.as_f64()).or(chosen);
-        }
-        let chosen = chosen.filter(|share| *share > 0.0);
-        let threshold = (window as f64 * chosen.unwrap_or(DEFAULT_THRESHOLD).min(1.0)).ceil() as u64;
-        let source = if chosen.is_some() { Source::Rule } else { Source::Default };
+        // The project is trusted, or no hook would run in it.
+        let settings = Settings::load(&self.folder(situation.env), Some(situation.project), situation.env)?;
+        Ok(limit::verdict(window, &settings, situation))
+    }
 
-        // The host can only cut the history at a prompt, so it cannot compress while there is just one.
-        let is_past = situation.ledger.tokens().is_some_and(|tokens| tokens >= threshold);
-        let limit = match (situation.facts.prompts == 1, is_past) {
-            (true, false) => Limit::new(threshold, source, Ending::CompactionAtNextPrompt),
-            (true, true) => Limit::new(window, Source::Rule, Ending::Stop),
-            (false, _) => Limit::new(threshold, source, Ending::Compaction),
-        };
-        Ok(LimitVerdict {
-            limit: Some(limit),
-            is_quiet: is_past && situation.is_prompt && situation.facts.prompts > 1,
-            ..LimitVerdict::default()
-        })
+    fn transcripts(&self, env: &Env) -> Vec<PathBuf> {
+        sessions::of_main_agents(&self.folder(env))
+    }
+
+    fn project_of(&self, transcript: &Path) -> Option<PathBuf> {
+        sessions::project_of(transcript)
     }
 
     fn inspect(&self, site: &Site, settings: &Document, env: &Env, project: &Path) -> Vec<Finding> {

@@ -85,11 +85,12 @@ class Gemini:
     def install(self, *flags):
         return self.home.ctx("install", "--yes", "--host", "gemini", *flags)
 
-    def ask(self, *replies, prompt="Go on.", resume=False):
+    def ask(self, *replies, prompt="Go on.", resume=False, model=MODEL, check=True):
         """One headless run. Returns the main agent's requests."""
         start = len(self.api.main)
         self.api.script(*replies)
-        self.home.run("gemini", "--model", MODEL, "--yolo", "-p", prompt, *(["--resume", "latest"] if resume else []))
+        session = ["--resume", "latest"] if resume else []
+        self.home.run("gemini", "--model", model, "--yolo", "-p", prompt, *session, check=check)
         return self.api.main[start:]
 
     def open(self):

@@ -1,0 +1,66 @@
+//! What a model catalogue of the user's says about one model.
+
+use anyhow::Result;
+use serde::Deserialize;
+
+use super::config::{CATALOG, Config};
+use crate::env::Env;
+use crate::error::hinted;
+use crate::fs::allowance::{Allowance, Format};
+
+#[derive(Deserialize)]
+struct Catalog {
+    models: Vec<Model>,
+}
+
+/// The default is what every model that comes with Codex has.
+#[derive(Deserialize)]
+#[serde(default)]
+pub struct Model {
+    slug: String,
+    pub auto_compact_token_limit: Option<u64>,
+    /// The share of the model's window that Codex reports as the window.
+    pub effective_context_window_percent: u64,
+    truncation_policy: Truncation,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "mode", content = "limit", rename_all = "snake_case")]
+enum Truncation {
+    Bytes(u64),
+    Tokens(u64),
+}
+
+impl Default for Model {
+    fn default() -> Self {
+        Self {
+            slug: String::new(),
+            auto_compact_token_limit: None,
+            effective_context_window_percent: 95,
+            truncation_policy: Truncation::Tokens(10_000),
+        }
+    }
+}
+
+impl Model {
+    pub fn named(name: Option<&str>, config: &Config, env: &Env) -> Result<Self> {
+        let Some(file) = config.path(CATALOG, env) else { return Ok(Self::default()) };
+        let bytes = Allowance::for_the_user().read(&file, Format::Json)?.unwrap_or_default();
+        let unreadable = |_| hinted(format!("could not read the models in {}", env.show(&file)), "correct that file");
+        let mut models = serde_json::from_slice::<Catalog>(&bytes).map_err(unreadable)?.models;
+        let name = name.ok_or_else(|| hinted("Codex has not named its model yet", "wait for the next turn"))?;
+        // Codex takes the longest slug that the name starts with, and failing that leaves a provider's prefix out.
+        models.sort_by_key(|model| model.slug.len());
+        let find = |name: &str| models.iter().rposition(|model| name.starts_with(&model.slug));
+        let found = find(name).or_else(|| find(name.split_once('/')?.1));
+        Ok(found.map(|index| models.swap_remove(index)).unwrap_or_default())
+    }
+
+    /// How many bytes of a tool's result the model is allowed.
+    pub fn output_bytes(&self) -> u64 {
+        match self.truncation_policy {
+            Truncation::Bytes(bytes) => bytes,
+            Truncation::Tokens(tokens) => tokens.saturating_mul(super::HOSTS_BYTES_PER_TOKEN),
+        }
+    }
+}
