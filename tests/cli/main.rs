@@ -25,6 +25,8 @@ mod doctor;
 #[cfg(unix)]
 mod formats;
 #[cfg(unix)]
+mod host_rules;
+#[cfg(unix)]
 mod install;
 #[cfg(unix)]
 mod interruptions;

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import pytest
 
+from harness.api import Reply
 from harness.codex import CODE_MODE_MODEL, PLAIN_MODEL, after_reasoning, call, dump, script
 from harness.differential import BRACKET, seeds
 from harness.notices import GUIDELINES
@@ -131,7 +132,7 @@ def test_a_random_setup(codex, home, tally, seed):
     def just_over(request):
         return setup.work(size=round(limit * (1 + BRACKET)) - added)(request)
 
-    second = setup.ask(setup.work(size=60_000), just_under, just_over, resume=True)
+    second = setup.ask(setup.work(size=60_000), just_under, just_over, Reply(size=9000), resume=True)
     assert [request.lane for request in codex.api.requests[len(first) :]] == [*["main"] * 3, "compaction", "main"]
     if codex.api.includes_reasoning or not reasoning:
         assert abs(added) < 500

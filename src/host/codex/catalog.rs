@@ -13,7 +13,7 @@ struct Catalog {
     models: Vec<Model>,
 }
 
-/// The default is what every model that comes with Codex has.
+/// The default is what Codex assumes of a model that it does not know.
 #[derive(Deserialize)]
 #[serde(default)]
 pub struct Model {
@@ -37,14 +37,14 @@ impl Default for Model {
             slug: String::new(),
             auto_compact_token_limit: None,
             effective_context_window_percent: 95,
-            truncation_policy: Truncation::Tokens(10_000),
+            truncation_policy: Truncation::Bytes(10_000),
         }
     }
 }
 
 impl Model {
     pub fn named(name: Option<&str>, config: &Config, env: &Env) -> Result<Self> {
-        let Some(file) = config.path(CATALOG, env) else { return Ok(Self::default()) };
+        let Some(file) = config.path(CATALOG, env) else { return Ok(Self::bundled(name.unwrap_or_default())) };
         let bytes = Allowance::for_the_user().read(&file, Format::Json)?.unwrap_or_default();
         let unreadable = |_| hinted(format!("could not read the models in {}", env.show(&file)), "correct that file");
         let mut models = serde_json::from_slice::<Catalog>(&bytes).map_err(unreadable)?.models;
@@ -54,6 +54,16 @@ impl Model {
         let find = |name: &str| models.iter().rposition(|model| name.starts_with(&model.slug));
         let found = find(name).or_else(|| find(name.split_once('/')?.1));
         Ok(found.map(|index| models.swap_remove(index)).unwrap_or_default())
+    }
+
+    /// The models that come with Codex differ from the default in one way.
+    fn bundled(name: &str) -> Self {
+        const FAMILIES: [&str; 4] = ["gpt-5", "gpt-6", "gpt-daybreak", "codex-"];
+        let slug = name.split_once('/').map_or(name, |(_, slug)| slug);
+        if FAMILIES.iter().any(|family| slug.starts_with(family)) {
+            return Self { truncation_policy: Truncation::Tokens(10_000), ..Self::default() };
+        }
+        Self::default()
     }
 
     /// How many bytes of a tool's result the model is allowed.
