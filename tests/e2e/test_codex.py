@@ -133,3 +133,49 @@ def test_uninstall_is_exact_and_nothing_more_arrives(codex, home, original):
     home.ctx("uninstall", "--yes")
     assert (codex.settings.read_text() if codex.settings.exists() else None) == original
     assert_silent(codex.ask(call()))
+
+
+def test_live_doctor_gives_codexs_reasons_without_values_and_starts_nothing(codex, home):
+    started = codex.add_mcp_server()
+    codex.install()
+    hooks = json.loads(codex.settings.read_text())
+    hooks["hooks"]["SessionStart"].append({"hooks": [{"type": "command", "command": f"touch {started}"}]})
+    home.write(codex.settings, hooks)
+    assert "hooks-unapproved" in home.complaints("--live")
+    codex.approve()
+    assert home.complaints("--live") == {}
+
+    home.write(codex.settings, {"hooks": hooks["hooks"] | {"Stop": [{"hooks": [{"type": "a-secret"}]}]}})
+    assert "hooks.json: unknown variant" in home.complaints("--live")["settings-ignored"]["message"]
+    assert "a-secret" not in home.ctx("doctor", "--live", check=False)
+    home.write(codex.settings, hooks)
+    original = codex.config.read_text()
+    for mistake in ['model_context_window = "a-secret"', "key = a-secret"]:
+        codex.config.write_text(f"{mistake}\n{original}")
+        assert "config.toml:1:" in home.complaints("--live")["settings-ignored"]["message"]
+        assert "a-secret" not in home.ctx("doctor", "--live", check=False)
+    assert not started.exists() and not codex.api.requests
+
+
+def test_plain_doctor_notices_a_conversation_without_hooks(codex, home):
+    codex.install()
+    codex.ask(call(), flags=["--disable", "hooks"])
+    assert "1 conversation of Codex CLI" in home.complaints()["hooks-not-running"]["message"]
+    codex.ask(call())
+    assert "hooks-not-running" not in home.complaints()
+
+
+def test_a_limit_that_ctx_cannot_see_is_learnt_for_later_conversations(codex, home):
+    # Codex reads its config at the start, and ctx at each hook.
+    original = codex.config.read_text()
+    codex.install()
+
+    def hide_the_limit(request):
+        codex.config.write_text(original)
+        return call(size=95_000)(request)
+
+    for _ in range(2):
+        codex.set_up("model_auto_compact_token_limit = 100000")
+        requests = codex.ask(hide_the_limit, call(size=100_200))
+    assert home.status()["limit_source"] == "compaction"
+    assert_true(requests[1], 100_000)

@@ -81,7 +81,8 @@ class Setup:
             home.env["GEMINI_CLI_TRUST_WORKSPACE"] = "true"
 
     def large_result(self):
-        file = self.home.write(self.home.project / "large.txt", "".join(f"{n} {'word ' * 20}\n" for n in range(1500)))
+        # The host cuts a result character by character, which takes a minute unless the characters are wide.
+        file = self.home.write(self.home.project / "large.txt", ("\N{SEEDLING}" * 30 + "\n") * 700)
         return self.random.choice([call("seq 100000"), Reply([tool("read_file", file_path=str(file))])])
 
 

@@ -127,3 +127,13 @@ def test_uninstall_is_exact_and_nothing_more_arrives(gemini, home):
     home.ctx("uninstall", "--yes")
     assert gemini.settings.read_text() == original
     assert_silent(gemini.ask(call()))
+
+
+def test_plain_doctor_notices_a_conversation_without_hooks(gemini, home):
+    gemini.install()
+    binary = home.binary.rename(home.root / "ctx")
+    gemini.ask()
+    binary.rename(home.binary)
+    assert "in ~/project" in home.complaints()["hooks-not-running"]["message"]
+    gemini.ask()
+    assert "hooks-not-running" not in home.complaints()

@@ -40,10 +40,11 @@ fn in_project(file: &Path, settings: &Document, config: &Config, env: &Env) -> O
     if let Some(finding) = in_the_wrong_checkout(folder, env) {
         return Some(finding);
     }
-    if folder.is_dir() && !config.trusted.iter().any(|trusted| is_same_file(trusted, folder)) {
-        return Some(untrusted(folder, env));
+    let used = hooks_folder(folder);
+    if config.folders.iter().any(|(own, is_trusted)| !is_trusted && is_same_file(&hooks_folder(own), &used)) {
+        return Some(untrusted(&used, env));
     }
-    let used = hooks_folder(folder).join("hooks.json");
+    let used = used.join("hooks.json");
     let other = peek(&used).filter(|_| used != file);
     trust::unapproved(&used, other.as_ref().unwrap_or(settings), config, env)
 }

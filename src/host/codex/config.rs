@@ -52,8 +52,8 @@ impl Layer {
 pub struct Config {
     /// The strongest first.
     layers: Vec<Layer>,
-    /// The `.codex` folders of the project that Codex trusts, the nearest first.
-    pub trusted: Vec<PathBuf>,
+    /// The project's `.codex` folders, the nearest first, and whether Codex trusts each.
+    pub folders: Vec<(PathBuf, bool)>,
 }
 
 impl Config {
@@ -67,22 +67,22 @@ impl Config {
         let profile = launch.profile.iter().map(|name| home.join(format!("{name}.config.toml")));
         let users = profile.chain([home.join("config.toml")]).filter(|_| !launch.ignores_user_config);
         let outer = users.chain([system.join("config.toml")]).map(|file| Layer::read(&file, &mut own, env));
-        let outer = Self { layers: outer.collect::<Result<_>>()?, trusted: Vec::new() };
+        let outer = Self { layers: outer.collect::<Result<_>>()?, folders: Vec::new() };
 
-        let mut trusted = outer.trusted_folders(project);
-        trusted.retain(|folder| folder.is_dir() && !is_same_file(folder, home));
+        let mut folders = outer.project_folders(project);
+        folders.retain(|(folder, _)| folder.is_dir() && !is_same_file(folder, home));
         let managed = if cfg!(windows) { home } else { &system }.join("managed_config.toml");
         let mut layers = vec![Layer::read(&managed, &mut own, env)?];
         layers.extend(launch.overrides.iter().map(|(key, value)| Layer::of_flag(key, value, project)));
-        for folder in &trusted {
+        for (folder, _) in folders.iter().filter(|(_, is_trusted)| *is_trusted) {
             layers.push(Layer::read(&folder.join("config.toml"), &mut repository, env)?);
         }
         layers.extend(outer.layers);
-        Ok(Self { layers, trusted })
+        Ok(Self { layers, folders })
     }
 
     /// From `project` up to its root. A folder has its own trust, else the root's, else the main checkout's.
-    fn trusted_folders(&self, project: &Path) -> Vec<PathBuf> {
+    fn project_folders(&self, project: &Path) -> Vec<(PathBuf, bool)> {
         let markers: Vec<_> = match self.get("project_root_markers").and_then(Item::as_array) {
             Some(markers) => markers.iter().filter_map(Value::as_str).collect(),
             None => vec![".git"],
@@ -92,7 +92,7 @@ impl Config {
         let checkout = git::root(project).map(|top| git::main_checkout(top).unwrap_or_else(|| top.to_owned()));
         let inherited = self.trust_in(root).or_else(|| self.trust_in(&checkout?));
         let folders = project.ancestors().take_while(|folder| folder.starts_with(root));
-        folders.filter(|folder| self.trust_in(folder).or(inherited) == Some(true)).map(|it| it.join(".codex")).collect()
+        folders.map(|folder| (folder.join(".codex"), self.trust_in(folder).or(inherited) == Some(true))).collect()
     }
 
     fn trust_in(&self, folder: &Path) -> Option<bool> {

@@ -42,7 +42,7 @@ pub fn verdict(window: u64, own: &CodexFacts, config: &Config, situation: &Situa
     let script_bytes = SCRIPT_BYTES.min(result_bytes(&model, config));
     let is_overcounted = own.turn.script_bytes.is_some_and(|bytes| bytes > script_bytes + tokens / 100);
     let is_quiet = (reminds && used.saturating_add(OWN_REMINDER) >= tokens) || is_overcounted;
-    Ok(LimitVerdict { limit: Some(limit), doubt: None, is_quiet, surcharge, settings })
+    Ok(LimitVerdict { limit: Some(limit), is_quiet, surcharge, settings, ..LimitVerdict::default() })
 }
 
 fn threshold(window: u64, model: &Model, config: &Config) -> Result<Result<u64, Doubt>> {

@@ -11,14 +11,14 @@ use serde_json::{Value, json};
 use super::config::hooks_folder;
 use super::{EVENTS, PROFILE, checks, trust};
 use crate::env::Env;
-use crate::host::json_hooks::Handler;
-use crate::host::{Answer, Finding, Severity};
+use crate::host::json_hooks::HOOK;
+use crate::host::{Answer, Finding, Scope, Severity};
 use crate::process::Dialogue;
-use crate::text;
+use crate::{shell, text};
 
 const PATIENCE: Duration = Duration::from_secs(20);
 const SETTLES: &[&str] =
-    &["settings-ignored", "hooks-disabled", "hooks-unapproved", "hooks-elsewhere", "folder-untrusted", "not-installed"];
+    &["settings-ignored", "hooks-disabled", "hooks-unapproved", "hooks-elsewhere", "folder-untrusted"];
 
 /// What the app-server said.
 struct Said {
@@ -57,7 +57,7 @@ fn items(list: &Value) -> impl Iterator<Item = &Value> + Clone {
 
 fn judge(said: &Said, env: &Env) -> Answer {
     let ours = items(&said.hooks["hooks"])
-        .filter(|&value| Handler { event: "", group: 0, index: 0, matcher: None, value }.calls_ctx());
+        .filter(|hook| hook["command"].as_str().is_some_and(|command| shell::calls_ctx(command, HOOK)));
     let lacking = |is_fit: &dyn Fn(&Value) -> bool| -> Vec<_> {
         let is_on =
             |hook: &Value, event| hook["eventName"].as_str().is_some_and(|name| name.eq_ignore_ascii_case(event));
@@ -89,7 +89,13 @@ fn judge(said: &Said, env: &Env) -> Answer {
         let file = ours.clone().find(|hook| !is_approved(hook)).and_then(|hook| hook["sourcePath"].as_str());
         findings.push(trust::waiting(Path::new(file.unwrap_or_default()), &waiting, env));
     }
-    Answer { checked: "its config and hooks".into(), runs_hooks: is_well(&findings), findings, settles: SETTLES }
+    Answer {
+        checked: "its config and hooks".into(),
+        runs_hooks: is_well(&findings),
+        findings,
+        settles: SETTLES,
+        scopes: &Scope::ALL,
+    }
 }
 
 fn cause_of_absence(said: &Said, env: &Env) -> Option<Finding> {
@@ -105,7 +111,7 @@ fn cause_of_absence(said: &Said, env: &Env) -> Option<Finding> {
         let folder = Path::new(layer["name"]["dotCodexFolder"].as_str()?);
         let misplaced = checks::in_the_wrong_checkout(folder, env).filter(|_| checks::holds_ctx(folder));
         let is_untrusted = layer["disabledReason"].is_string() && checks::holds_ctx(&hooks_folder(folder));
-        misplaced.or_else(|| is_untrusted.then(|| checks::untrusted(folder, env)))
+        misplaced.or_else(|| is_untrusted.then(|| checks::untrusted(&hooks_folder(folder), env)))
     })
 }
 

@@ -127,6 +127,15 @@ impl Host for Codex {
         }
     }
 
+    fn outer_sites(&self, env: &Env, project: &Path) -> Vec<Site> {
+        let Ok(config) = Config::load(&self.folder(env), project, &Launch::default(), env) else { return Vec::new() };
+        let mut folders: Vec<_> =
+            config.folders.into_iter().flat_map(|(folder, _)| [config::hooks_folder(&folder), folder]).collect();
+        folders.dedup();
+        let outer = folders.iter().filter_map(|folder| folder.parent()).filter(|above| *above != project);
+        outer.filter_map(|above| Site::new(&Self, Scope::Project, env, above)).collect()
+    }
+
     fn wants(&self, request: &Request<'_>) -> Result<Wants> {
         json_hooks::hooks_only(request)
     }
