@@ -34,7 +34,8 @@ fn send(home: &Home, event: &str, transcript: &str, extra: Value) -> String {
 
 /// A whole conversation: its start, and a tool call at the end of `transcript`.
 fn codex(home: &Home, session: &str, transcript: &str) -> String {
-    send(home, "codex/SessionStart", transcript, json!({"session_id": session}));
+    let start: String = transcript.split_inclusive('\n').take(2).collect();
+    send(home, "codex/SessionStart", &start, json!({"session_id": session}));
     send(home, "codex/PostToolUse", transcript, json!({"session_id": session}))
 }
 

@@ -10,7 +10,7 @@ fn column(report: &Value, field: &str) -> Value {
 fn each_hosts_captured_transcript_is_read() {
     for (name, host, tokens, calls) in [
         ("claude/compaction.jsonl", "claude", json!([25_000, 368_000, 26_000, 27_000]), json!([1, 1, 1, 0])),
-        ("codex/transcript.jsonl", "codex", json!([19_900, 249_900, 1134, 8900, 9900]), json!([1, 1, 0, 1, 0])),
+        ("codex/transcript.jsonl", "codex", json!([19_900, 249_900, 8900, 9900]), json!([1, 1, 1, 0])),
         ("gemini/transcript.jsonl", "gemini", json!([20_000, 130_000, 9000]), json!([1, 0, 0])),
     ] {
         let home = Home::new().with_file("project/t.jsonl", &fixture(name));

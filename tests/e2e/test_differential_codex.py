@@ -48,7 +48,9 @@ class Setup:
         self.folder.mkdir(parents=True, exist_ok=True)
         for folder, share in {home.path: 0.1, self.folder: 0.1, self.main: 0.85}.items():
             if self.chance(share):
-                self.codex.set_up(f'projects."{folder}".trust_level = "{"trusted" if self.chance(0.9) else "untrusted"}"')
+                self.codex.set_up(
+                    f'projects."{folder}".trust_level = "{"trusted" if self.chance(0.9) else "untrusted"}"'
+                )
 
     def choose_limits(self):
         codex, home = self.codex, self.home

@@ -44,7 +44,9 @@ class Setup:
             if self.chance(0.1):
                 layer["tools"] = {"truncateToolOutputThreshold": self.random.choice([15_000, 50_000])}
             if self.chance(0.07):
-                layer["hooksConfig"] = self.random.choice([{"enabled": False}, {"enabled": True}, {"disabled": ["ctx"]}])
+                layer["hooksConfig"] = self.random.choice(
+                    [{"enabled": False}, {"enabled": True}, {"disabled": ["ctx"]}]
+                )
         for file, layer in self.layers.items():
             if layer:
                 home.write(file, self.random.choice(["", "// Ours\n"]) + json.dumps(layer, indent=2))
