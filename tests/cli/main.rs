@@ -6,6 +6,7 @@ mod support;
 
 mod config;
 mod hook;
+mod limits;
 mod notices;
 mod other_hosts;
 mod reading;
@@ -30,6 +31,8 @@ mod host_rules;
 mod install;
 #[cfg(unix)]
 mod interruptions;
+#[cfg(unix)]
+mod live;
 #[cfg(unix)]
 mod ownership;
 #[cfg(unix)]
