@@ -28,6 +28,8 @@ mod doctor;
 #[cfg(unix)]
 mod formats;
 #[cfg(unix)]
+mod host_rules;
+#[cfg(unix)]
 mod install;
 #[cfg(unix)]
 mod interruptions;

@@ -90,6 +90,7 @@ def text_of(value):
 class Api(ThreadingHTTPServer):
     daemon_threads = True
     messages_key: str
+    bytes_per_token = BYTES_PER_TOKEN
 
     def __init__(self, log):
         super().__init__(("127.0.0.1", 0), Handler)
@@ -147,7 +148,7 @@ class Api(ThreadingHTTPServer):
         if not marks or any(request.lane == "compaction" for request in self.requests[int(marks[-1]) :]):
             return EMPTY_CONVERSATION
         before = self.requests[int(marks[-1])]
-        return before.billed + OUTPUT_TOKENS + round(len(text_of(news).encode()) / BYTES_PER_TOKEN)
+        return before.billed + OUTPUT_TOKENS + round(len(text_of(news).encode()) / self.bytes_per_token)
 
     def close(self):
         self.shutdown()
