@@ -23,7 +23,9 @@ impl Asked {
                 Err(failed(&printable(&format!("{error:#}")), format!("update {title}, and see that `{name}` starts")))
             }
             Some(None) => Err(Finding::ok("live-unavailable", unasked("it has no way to answer"))),
-            None => Err(failed(&format!("`{name}` is not on PATH"), "run this where it is".into())),
+            None => {
+                Err(failed(&format!("`{name}` is not on PATH"), "put it there, and run `ctx doctor --live`".into()))
+            }
         };
         Self { host, answer }
     }

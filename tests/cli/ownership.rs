@@ -5,7 +5,7 @@ use std::os::unix::fs::symlink;
 
 use serde_json::json;
 
-use crate::support::{CONFIG, CTX, Conversation, Home, SETTINGS, fixture, run};
+use crate::support::{CONFIG, Conversation, Home, SETTINGS, fixture, run};
 
 const LOCAL: &str = "project/.claude/settings.local.json";
 const OWN_LINE: &str = r#"{"statusLine": {"type": "command", "command": "echo mine"}}"#;
@@ -189,8 +189,9 @@ fn what_is_unset_in_the_config_is_undone_by_the_next_install() {
 }
 
 /// Puts this build, with a higher version in it, where ctx lives.
+#[cfg(target_os = "linux")]
 fn place_a_newer_ctx(home: &Home) -> Vec<u8> {
-    let (own, mut program) = (env!("CARGO_PKG_VERSION"), fs::read(CTX).unwrap());
+    let (own, mut program) = (env!("CARGO_PKG_VERSION"), fs::read(crate::support::CTX).unwrap());
     for at in memchr::memmem::find_iter(&program.clone(), own) {
         program[at] = b'9';
     }
@@ -211,8 +212,13 @@ fn an_older_binary_says_so_and_asks() {
     let mut terminal = crate::support::terminal::Terminal::start(&home, "install --refresh");
     assert_eq!(terminal.answer("older ctx? [y/N]", "\r").finish().0, Some(1));
     let event = Conversation::new(&home).event("session-start-startup", json!({}));
-    run(home.command(CTX).args(["hook", "claude", "--plugin"]).env("CLAUDE_CONFIG_DIR", home.path("work")), event)
-        .says("added its status line");
+    run(
+        home.command(crate::support::CTX)
+            .args(["hook", "claude", "--plugin"])
+            .env("CLAUDE_CONFIG_DIR", home.path("work")),
+        event,
+    )
+    .says("added its status line");
     assert!(is_still_there());
     home.install("").says("Downgrade");
     assert!(!is_still_there());

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{CONFIG, CTX, Conversation, Home, SETTINGS, fixture, merged, payload, percent, response};
+use crate::support::{CONFIG, Conversation, Home, SETTINGS, percent};
 
 fn utf16(text: &str) -> Vec<u8> {
     format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect()
@@ -146,6 +146,8 @@ fn extended_attributes_are_kept() {
 #[test]
 #[cfg(target_os = "linux")]
 fn a_huge_file_in_a_repository_costs_a_hook_no_memory_and_gives_no_percentage() {
+    use crate::support::{CTX, fixture, merged, payload, response};
+
     let dense = |count: usize| format!("{{\"a\":[{}1]}}", "1,".repeat(count));
     let claude = |home: &Home| {
         let conversation = Conversation::new(home);

@@ -135,7 +135,7 @@ mod piped {
         let mut one_liner = home.command("/bin/sh");
         one_liner.args(["-c", "curl -fsSL $CTX_RELEASE_URL/install.sh | sh"]).env("CTX_RELEASE_URL", &server.url);
         let ran = on_a_terminal(one_liner);
-        ran.succeeds("is not on your PATH");
+        ran.succeeds("Put ctx on PATH");
         ran.succeeds("Installed and checked");
         run(home.command("/bin/sh").args(["-c", ". ~/.profile && ctx uninstall --yes --purge"]))
             .succeeds("Uninstalled");

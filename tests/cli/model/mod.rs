@@ -293,7 +293,6 @@ fn holds(found: &Value, own: &Value, pointer: &str) -> bool {
     }
 }
 
-/// The same cases in every run. `CTX_FUZZ_ROUNDS` asks for another number of them.
 proptest::proptest! {
     #![proptest_config(seeded::seeded(24))]
 
