@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Home, fixture, merged, payload, percent, run};
+use crate::support::{Home, fixture, merged, payload, percent};
 
 const LIMIT: &str = "model_auto_compact_token_limit";
 
@@ -130,7 +130,7 @@ fn codex_flags_are_read_from_its_command_line_and_others_are_not_stored() {
         std::os::unix::fs::symlink("/bin/sh", home.path("codex")).unwrap();
         let mut host = home.command(home.path("codex"));
         host.arg(home.path("stand-in")).args(flags.split(' ')).env("CTX", crate::support::CTX);
-        run(&mut host, input(&home, "codex/PostToolUse", &rollout("transcript", 12), json!({}))).ok();
+        crate::support::run(&mut host, input(&home, "codex/PostToolUse", &rollout("transcript", 12), json!({}))).ok();
         assert!(home.files("ctx").keys().all(|file| !std::fs::read_to_string(file).unwrap().contains("secret")));
         status(&home)["limit"].clone()
     };
