@@ -25,7 +25,10 @@ pub struct Precedent {
 impl Precedent {
     /// Looks the setup up when it is new to this conversation, and stores a compaction that `own` has seen.
     pub fn exchange(&mut self, own: Evidence, host: &str, facts: &Facts, verdict: &LimitVerdict, env: &Env) {
-        let Some(model) = &facts.model else { return };
+        let Some(model) = &facts.model else {
+            *self = Self::default();
+            return;
+        };
         let rule = verdict.limit.map(|limit| (limit.tokens, limit.ending));
         let setup = format!("{host} {:?} {model} {:?} {rule:?} {}", facts.version, facts.window, verdict.settings);
         let cache = || Cache::<Evidence>::new(env, "compaction", Path::new(&setup), BELIEVED_FOR_MS);

@@ -43,6 +43,8 @@ fn choose_limit(record: &Record, config: &Config, tokens: u64) -> Option<Limit> 
             window.filter(|size| tokens <= *size).map(|size| Limit::new(size, Source::Window, ending))
         }
         (Basis::Compaction, Some(chosen)) => Some(Limit::new(chosen, Source::Config, ending)),
+        // Until the host names the window, this may be another model than the one that was compacted.
+        (Basis::Compaction, None) if hosts.is_none() && record.verdict().doubt.is_none() => None,
         (Basis::Compaction, None) => record.evidence().correct(hosts, latest),
     }
 }

@@ -43,6 +43,17 @@ fn a_compaction_is_remembered_for_the_same_setup_alone() {
 }
 
 #[test]
+fn a_compaction_says_nothing_of_a_model_whose_window_is_not_known_yet() {
+    let home = Home::new();
+    let mut conversation = on_model(&home, "one", "claude-opus-5-6");
+    compact_early(&conversation);
+    conversation.append(json!({"type": "user", "message": {"content": "<command-name>/model</command-name>"}}));
+    conversation.extra = json!({});
+    assert!(!conversation.prompt().contains("% used"));
+    assert!(conversation.status()["limit"].is_null());
+}
+
+#[test]
 fn a_manual_compaction_teaches_nothing() {
     let home = Home::new();
     let first = on_model(&home, "first", "claude-opus-5-6");
