@@ -54,6 +54,8 @@ COMPACTING = {
     "model-setting": Case(OPUS, 217_000, user=window(300_000) | {"modelSettings": {OPUS: window(250_000)}}),
     "autocompact-flag": Case(OPUS, 267_000, flags=("--autocompact", "300k")),
     "autocompact-shorthand": Case(OPUS, 267_000, flags=("--autocompact", "300")),
+    "auto-flag": Case(OPUS, 367_000, user=window(600_000), flags=("--autocompact", "auto")),
+    "auto-flag-and-whole-window": Case(OPUS, 967_000, user=window(1_000_000), flags=("--autocompact", "auto")),
     "gateway-id": Case("anthropic/claude-opus-4.8", 367_000),
     "canonical-key": Case(BEDROCK, 167_000, user={"modelSettings": {"claude-opus-4-8": window(200_000)}}),
     "file-before-model": Case(OPUS, 167_000, user={"modelSettings": {OPUS: window(600_000)}}, project=window(200_000)),

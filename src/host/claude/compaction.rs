@@ -132,6 +132,10 @@ impl Setup<'_> {
             (None, Habit::WholeWindow) => Ok((whole, Source::Rule)),
             // A percentage cancels the default window.
             (None, _) if percent.is_some() => Ok((whole, Source::Rule)),
+            // So does a setting of the whole window, even where `--autocompact auto` has overruled it.
+            (None, _) if self.chosen.window.as_ref().is_ok_and(|overruled| *overruled >= whole) => {
+                Ok((whole, Source::Rule))
+            }
             (None, Habit::DefaultWindow) if self.opening.is_none_or(|tokens| tokens < LARGE_OPENING) => {
                 Ok((Some(DEFAULT_WINDOW), Source::Default))
             }
