@@ -100,6 +100,9 @@ def test_rewind_and_branch_keep_the_pace_of_the_history_that_remains(installed):
     conversation.terminal.wait_until(lambda: "84%" not in conversation.terminal.screen(), "the gauge to fall")
     after, *_ = conversation.ask(*(call(size=size) for size in range(30_000, 130_001, 10_000)))
     assert pace(after) == pace(before)
+    # The host writes a turn's last response after its Stop hooks, and the pace includes it.
+    [transcript] = installed.home.path.glob(".claude/projects/*/*.jsonl")
+    conversation.terminal.wait_until(lambda: f"msg_{installed.api.last.mark}" in transcript.read_text(), "the response")
     trunk = installed.home.status()["tokens_per_call"] / SONNET_LIMIT * 100
     conversation.submit("/branch", until="SessionStart")
     [branched] = conversation.ask()
