@@ -100,7 +100,9 @@ fn fill(format: &str, fields: &Value) -> Result<String> {
 }
 
 fn headline(reading: &Reading) -> String {
-    let Some(budget) = reading.budget else { return "no reading yet".to_owned() };
+    let Some(budget) = reading.budget else {
+        return if reading.doubt().is_some() { "no figure for now" } else { "no reading yet" }.to_owned();
+    };
     match (budget.whole_percent(), budget.tier(), budget.limit) {
         (Some(percent), Some(tier), Some(limit)) => {
             format!(

@@ -12,12 +12,13 @@ const LONGEST_MENTION: u64 = 50_000;
 /// Each is a look at the disk.
 const MOST_MENTIONS: usize = 16;
 
-/// The body of a skill or command. Those of plugins, and the host's own, are in no place that ctx knows.
+/// The body of a skill or command. Those of other plugins, and the host's own, are in no place that ctx knows.
 pub fn skill_bytes(name: &str, project: &Path, env: &Env) -> u64 {
     let folders = [Claude.folder(env), project.join(".claude")];
     let skills = folders.iter().map(|folder| folder.join("skills").join(name).join("SKILL.md"));
     let commands = folders.iter().map(|folder| folder.join("commands").join(format!("{name}.md")));
-    skills.chain(commands).filter(|_| is_name(name)).find_map(|path| length_of(&path)).unwrap_or(UNKNOWN_BYTES)
+    let on_disk = skills.chain(commands).filter(|_| is_name(name)).find_map(|path| length_of(&path));
+    on_disk.or_else(|| super::plugin::skill(name).map(|body| body.len() as u64)).unwrap_or(UNKNOWN_BYTES)
 }
 
 /// The skill that `/name` calls, and the files that `@path` mentions.

@@ -49,6 +49,12 @@ const FILES: &[(&str, &str)] = plugin_files![
     "skills/status/SKILL.md",
 ];
 
+/// The text of one of ctx's own skills, such as `ctx:status`.
+pub fn skill(name: &str) -> Option<&'static str> {
+    let file = format!("skills/{}/SKILL.md", name.strip_prefix("ctx:")?);
+    FILES.iter().find(|(path, _)| *path == file).map(|(_, text)| *text)
+}
+
 pub fn folder(env: &Env) -> PathBuf {
     Claude.folder(env).join("skills").join("ctx")
 }
