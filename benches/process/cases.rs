@@ -147,11 +147,16 @@ fn ctx_cases(root: &Path, label: &str, binary: &str) -> Vec<Case> {
     });
     // Just inside what a hook reads of a repository's files.
     let laden = installed("hook, largest repository files", 200_000);
-    let rules: Vec<_> = (0..9900).map(|rule| format!("Bash({rule:090})")).collect();
     fs::create_dir_all(laden.1.0.join("project/.claude")).unwrap();
-    fs::write(laden.1.0.join("project/.claude/settings.json"), json!({"permissions": {"allow": rules}}).to_string())
-        .unwrap();
-    fs::write(laden.1.0.join("project/.ctx.toml"), format!("#{:100}\n", "").repeat(2400)).unwrap();
+    // Line by line, because the harness's own peak memory is a floor for that of what it starts.
+    let write_lines = |name: &str, first: &str, line: String, count: usize, last: &str| {
+        let mut file = BufWriter::new(fs::File::create(laden.1.0.join(name)).unwrap());
+        let lines = [first].into_iter().chain(std::iter::repeat_n(line.as_str(), count)).chain([last]);
+        lines.for_each(|line| writeln!(file, "{line}").unwrap());
+    };
+    let rule = format!(r#""Bash({:090})","#, 0);
+    write_lines("project/.claude/settings.json", r#"{"permissions":{"allow":["#, rule, 9900, r#""Read"]}}"#);
+    write_lines("project/.ctx.toml", "", format!("#{:100}", ""), 2400, "");
     let (_, drawing) = installed("bar", 200_000);
     time(drawing.with_arguments(&[binary, "hook", "claude"]), &drawing.next_batch("one", 0));
     vec![
