@@ -154,9 +154,9 @@ fn ctx_cases(root: &Path, label: &str, binary: &str) -> Vec<Case> {
         let lines = [first].into_iter().chain(std::iter::repeat_n(line.as_str(), count)).chain([last]);
         lines.for_each(|line| writeln!(file, "{line}").unwrap());
     };
-    let rule = format!(r#""Bash({:090})","#, 0);
-    write_lines("project/.claude/settings.json", r#"{"permissions":{"allow":["#, rule, 9900, r#""Read"]}}"#);
-    write_lines("project/.ctx.toml", "", format!("#{:100}", ""), 2400, "");
+    let rule = format!(r#""Bash({:085})","#, 0);
+    write_lines("project/.claude/settings.json", r#"{"permissions":{"allow":["#, rule, 7900, r#""Read"]}}"#);
+    write_lines("project/.ctx.toml", "", format!("#{:100}", ""), 1900, "");
     let (_, drawing) = installed("bar", 200_000);
     time(drawing.with_arguments(&[binary, "hook", "claude"]), &drawing.next_batch("one", 0));
     vec![

@@ -35,7 +35,7 @@ pub struct Allowance {
 
 impl Allowance {
     pub fn for_a_repository() -> Self {
-        Self { bytes: 1 << 20, values: 10_000 }
+        Self { bytes: 768 << 10, values: 8000 }
     }
 
     pub fn for_the_user() -> Self {
