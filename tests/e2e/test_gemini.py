@@ -37,23 +37,14 @@ def test_the_figure_is_true_before_and_after_a_compression(gemini, model, limit)
 
 
 def test_the_prompt_after_a_manual_compression_gets_no_stale_figure(gemini):
-    def ask(reply):
-        gemini.api.script(reply)
-        count = len(gemini.api.main)
-        terminal.submit(f"Prompt {count}.")
-        terminal.wait_until(lambda: len(gemini.api.main) > count, "a request")
-        terminal.wait_for(gemini.api.last.mark)
-        terminal.wait_until(lambda: "esc to cancel" not in terminal.screen(), "the host to be idle")
-        return gemini.api.last
-
     gemini.install()
     terminal = gemini.open()
-    ask(Reply(size=130_000))
-    assert_true(ask(Reply(size=200_000)), LIMIT)
+    gemini.ask_in(terminal, Reply(size=130_000))
+    assert_true(gemini.ask_in(terminal, Reply(size=200_000)), LIMIT)
     terminal.submit("/compress")
     terminal.wait_for("compressed")
-    assert ask(Reply()).notices == []
-    assert_true(ask(Reply()), LIMIT)
+    assert gemini.ask_in(terminal, Reply()).notices == []
+    assert_true(gemini.ask_in(terminal, Reply()), LIMIT)
 
 
 def test_a_one_prompt_run_is_told_the_truth_past_the_threshold(gemini):

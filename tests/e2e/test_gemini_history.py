@@ -8,16 +8,6 @@ from harness.notices import GUIDELINES, JUST_COMPACTED, assert_silent, assert_tr
 from harness.terminal import PASTE_WINDOW
 
 
-def ask(gemini, terminal, reply):
-    gemini.api.script(reply)
-    count = len(gemini.api.main)
-    terminal.submit(f"Prompt {count}.")
-    terminal.wait_until(lambda: len(gemini.api.main) > count, "a request")
-    terminal.wait_for(gemini.api.last.mark)
-    terminal.wait_until(lambda: "esc to cancel" not in terminal.screen(), "the host to be idle")
-    return gemini.api.last
-
-
 def rewind(terminal, prompts):
     terminal.submit("/rewind")
     terminal.wait_for("Stay at current position")
@@ -33,15 +23,15 @@ def rewind(terminal, prompts):
 def test_a_rewind_gives_no_stale_figure_and_the_guidelines_only_if_it_took_them(gemini):
     gemini.install()
     terminal = gemini.open()
-    ask(gemini, terminal, Reply(size=21_000))
-    ask(gemini, terminal, Reply(size=400_000))
+    gemini.ask_in(terminal, Reply(size=21_000))
+    gemini.ask_in(terminal, Reply(size=400_000))
     rewind(terminal, prompts=1)
-    first, second = ask(gemini, terminal, Reply()), ask(gemini, terminal, Reply())
+    first, second = gemini.ask_in(terminal, Reply()), gemini.ask_in(terminal, Reply())
     assert "Prompt 1." not in first.text and first.notices == []
     assert JUST_COMPACTED not in second.text and second.text.count(GUIDELINES) == 1
     assert_true(second, LIMIT)
     rewind(terminal, prompts=3)
-    anew = ask(gemini, terminal, Reply())
+    anew = gemini.ask_in(terminal, Reply())
     assert "Prompt 0." not in anew.text and anew.notices == [] and anew.text.count(GUIDELINES) == 1
 
 

@@ -85,6 +85,16 @@ class Gemini:
     def install(self, *flags):
         return self.home.ctx("install", "--yes", "--host", "gemini", *flags)
 
+    def ask_in(self, terminal, reply):
+        """One prompt in an open terminal. Returns its request."""
+        self.api.script(reply)
+        count = len(self.api.main)
+        terminal.submit(f"Prompt {count}.")
+        terminal.wait_until(lambda: len(self.api.main) > count, "a request")
+        terminal.wait_for(self.api.last.mark)
+        terminal.wait_until(lambda: "esc to cancel" not in terminal.screen(), "the host to be idle")
+        return self.api.last
+
     def ask(self, *replies, prompt="Go on.", resume=False, model=MODEL, check=True):
         """One headless run. Returns the main agent's requests."""
         start = len(self.api.main)
