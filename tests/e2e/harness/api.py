@@ -16,7 +16,6 @@ from .notices import find_notices
 
 EMPTY_CONVERSATION = 20_000
 OUTPUT_TOKENS = 60
-# Not the figure that ctx assumes.
 BYTES_PER_TOKEN = 3.0
 
 
@@ -90,7 +89,6 @@ def text_of(value):
 class Api(ThreadingHTTPServer):
     daemon_threads = True
     messages_key: str
-    bytes_per_token = BYTES_PER_TOKEN
 
     def __init__(self, log):
         super().__init__(("127.0.0.1", 0), Handler)
@@ -107,6 +105,10 @@ class Api(ThreadingHTTPServer):
 
     def is_from_model(self, message):
         raise NotImplementedError
+
+    def bytes_per_token(self, body):
+        """Near what real transcripts show for the request's model."""
+        return BYTES_PER_TOKEN
 
     def script(self, *replies: Reply | Callable[[Request], Reply], lane="main"):
         """Queues replies. A lane that has none left gives a plain answer."""
@@ -133,7 +135,7 @@ class Api(ThreadingHTTPServer):
         messages = body.get(self.messages_key, [])
         start = max((i + 1 for i, message in enumerate(messages) if self.is_from_model(message)), default=0)
         with self._lock:
-            tokens = self._measure(messages[:start], messages[start:])
+            tokens = self._measure(messages[:start], messages[start:], self.bytes_per_token(body))
             request = Request(len(self.requests), lane, body, messages, messages[start:], tokens)
             if self._scripts[lane]:
                 reply = self._scripts[lane].popleft()
@@ -143,12 +145,12 @@ class Api(ThreadingHTTPServer):
                 print(json.dumps({"lane": lane, "tokens": tokens, "body": body}), file=log)
         return request
 
-    def _measure(self, history, news):
+    def _measure(self, history, news, bytes_per_token):
         marks = re.findall(r"reply_(\d{4})", text_of(history))
         if not marks or any(request.lane == "compaction" for request in self.requests[int(marks[-1]) :]):
             return EMPTY_CONVERSATION
         before = self.requests[int(marks[-1])]
-        return before.billed + OUTPUT_TOKENS + round(len(text_of(news).encode()) / self.bytes_per_token)
+        return before.billed + OUTPUT_TOKENS + round(len(text_of(news).encode()) / bytes_per_token)
 
     def close(self):
         self.shutdown()

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import shutil
 import uuid
@@ -46,6 +47,11 @@ class MessagesApi(Api):
 
     def is_from_model(self, message):
         return message["role"] == "assistant"
+
+    def bytes_per_token(self, body):
+        # Models after 4.6 make a fifth more tokens of the same text.
+        is_later = re.search(r"-(4-[7-9]|[5-9])\b", body["model"]) and not re.search(r"-[34]-[0-6]\b", body["model"])
+        return 2.5 if is_later else super().bytes_per_token(body)
 
     def respond(self, path, body):
         if "count_tokens" in path:

@@ -111,14 +111,16 @@ class ResponsesHandler(Handler):
 
 class ResponsesApi(Api):
     messages_key = "input"
-    # Near what real rollouts show, and not the figure that ctx assumes.
-    bytes_per_token = 3.7
     # Whether it tells Codex that its sizes include the reasoning of earlier turns.
     includes_reasoning = False
 
     def __init__(self, log):
         super().__init__(log)
         self.RequestHandlerClass = ResponsesHandler
+
+    def bytes_per_token(self, body):
+        # Not the figure that ctx assumes.
+        return 3.7
 
     def is_from_model(self, message):
         return message.get("role") == "assistant" or message.get("type") in ("function_call", "custom_tool_call")
