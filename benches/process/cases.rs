@@ -10,17 +10,18 @@ use serde_json::{Value, json};
 use crate::timing::{Case, interleave, time};
 
 const ROUNDS: usize = 600;
+const CCUSAGE: &str = "@ccusage/ccusage-linux-x64/bin/ccusage";
 const BATCH: &str = include_str!("../../tests/fixtures/claude/post-tool-batch.json");
 const TOOL: &str = include_str!("../../tests/fixtures/claude/post-tool-use.json");
 const TICK: &str = include_str!("../../tests/fixtures/claude/statusline-200k.json");
-const CAPTURED: &str = include_str!("../../tests/fixtures/claude/compaction.jsonl");
+pub const CAPTURED: &str = include_str!("../../tests/fixtures/claude/compaction.jsonl");
 
 /// A scratch home with a git repository and one conversation.
 #[derive(Clone)]
-struct Home(PathBuf);
+pub struct Home(pub PathBuf);
 
 impl Home {
-    fn new(root: &Path, name: &str, transcript_bytes: u64) -> Self {
+    pub fn new(root: &Path, name: &str, transcript_bytes: u64) -> Self {
         let home = Self(root.join(name.replace([' ', ','], "")));
         fs::create_dir_all(home.0.join("project")).unwrap();
         assert!(home.command("git").args(["init", "-q", "-b", "main"]).status().unwrap().success());
@@ -44,7 +45,7 @@ impl Home {
         command
     }
 
-    fn with_arguments(&self, words: &[&str]) -> Command {
+    pub fn with_arguments(&self, words: &[&str]) -> Command {
         let mut command = self.command(words[0]);
         command.args(&words[1..]);
         command
@@ -73,12 +74,12 @@ impl Home {
     }
 }
 
-fn result() -> String {
+pub fn result() -> String {
     "drwxr-xr-x 2 user user 4096 \"a folder\"\n".repeat(14)
 }
 
 /// A captured response and its tool result, with new ids and a new size.
-fn exchange(step: usize, tokens: usize) -> String {
+pub fn exchange(step: usize, tokens: usize) -> String {
     let lines = CAPTURED.lines().filter(|line| line.contains("toolu_mock40859_0000_0") && line.contains("\"uuid\""));
     let text = lines.map(|line| format!("{line}\n")).collect::<String>().replace("\"a\"", &json!(result()).to_string());
     text.replace("toolu_mock40859_0000_0", &format!("call{step}"))
@@ -190,14 +191,7 @@ fn peer_cases(root: &Path, peers: &Path, node: &str) -> Vec<Case> {
             &home,
             monitored,
         ),
-        case(
-            "ccusage: tick".into(),
-            20,
-            "Sonnet",
-            &[&file("@ccusage/ccusage-linux-x64/bin/ccusage"), "statusline"],
-            &home,
-            tick,
-        ),
+        case("ccusage: tick".into(), 20, "Sonnet", &[&file(CCUSAGE), "statusline"], &home, tick),
         case("ccline: tick".into(), 20, "Sonnet", &[&file("@cometix/ccline-linux-x64/ccline")], &home, tick),
         case("ccstatusline: tick".into(), 60, "Sonnet", &[node, &file(".bin/ccstatusline")], &home, tick),
     ]
@@ -244,4 +238,5 @@ pub fn run(peers: &Path, node: &str, builds: &[(&str, &str)]) {
             println!("| {label} | {megabytes} | {:.0} | {peak_mb:.1} |", megabytes as f64 * 1000.0 / ms);
         }
     }
+    crate::history::run(root, &peers.join(CCUSAGE).to_string_lossy(), builds);
 }

@@ -5,6 +5,8 @@
 #[cfg(unix)]
 mod cases;
 #[cfg(unix)]
+mod history;
+#[cfg(unix)]
 mod timing;
 
 fn main() {

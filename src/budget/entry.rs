@@ -54,6 +54,7 @@ pub enum Entry {
     /// Text from the user's side.
     Text {
         bytes: u64,
+        kind: TextKind,
         prompt: Option<Prompt>,
     },
     /// Text that ctx injected.
@@ -75,6 +76,37 @@ pub enum Entry {
     Removal {
         ids: Vec<Id>,
     },
+    /// What each request carries before its messages. A host records it at the start, and again when it changes.
+    Frame {
+        system_bytes: u64,
+        tool_bytes: u64,
+    },
+    /// What the prompt cache did for the latest response.
+    Cached(Cached),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum TextKind {
+    /// What the person wrote.
+    Prompt,
+    /// The host's lists of what is on offer.
+    Skills,
+    Agents,
+    McpInstructions,
+    ToolNames,
+    /// Files of standing instructions.
+    Memory,
+    /// Anything else that the host or a hook adds.
+    Attachment,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Cached {
+    /// How much of the request was read from the cache.
+    pub tokens: u64,
+    /// How long what this request wrote to the cache is kept, where the transcript says.
+    pub kept_seconds: Option<u64>,
+    pub effort: Option<Id>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, Parser, Subcommand, ValueEnum};
 
 use crate::budget::effort::Mode;
 use crate::env::Env;
@@ -38,13 +38,11 @@ pub enum Command {
     /// Show how much context a conversation has used
     Status(Status),
     /// Show where a conversation's context went
-    Report {
-        /// Print the report as JSON
-        #[arg(long)]
-        json: bool,
-        /// A transcript file [default: that of the current conversation]
-        transcript: Option<PathBuf>,
-    },
+    Report(Report),
+    /// List conversations, newest first, and how full each is
+    Sessions(Sessions),
+    /// Show what is loaded before the first word, and switch off what goes unused
+    Trim(Trim),
     /// Show or change ctx's settings
     Config {
         #[command(subcommand)]
@@ -103,6 +101,11 @@ impl Switch for clap::Arg {
 fn host_parser() -> impl TypedValueParser<Value = &'static dyn Host> {
     PossibleValuesParser::new(host::ALL.map(|host| host.profile().name))
         .try_map(|name| host::named(&name).ok_or("no such host"))
+}
+
+/// One person's history says nothing about what teammates use, so a shared file is never trimmed.
+fn personal_scope_parser() -> impl TypedValueParser<Value = Scope> {
+    PossibleValuesParser::new(["local", "user"]).try_map(|name| Scope::from_str(&name, false))
 }
 
 fn mode_parser() -> impl TypedValueParser<Value = Mode> {
@@ -231,12 +234,61 @@ pub struct Status {
     /// Print the reading as JSON
     #[arg(long)]
     pub json: bool,
-    /// The conversation [default: the enclosing one, else the newest in this folder]
+    /// The conversation's id, or the start of it [default: the enclosing one, else the newest in this folder]
     #[arg(long, value_name = "ID")]
     pub session: Option<String>,
     /// Print this text, with each {field} of the JSON filled in
     #[arg(long, value_name = "TEMPLATE", conflicts_with = "json")]
     pub format: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Report {
+    /// Print the report as JSON
+    #[arg(long)]
+    pub json: bool,
+    /// The conversation's id, or the start of it [default: the enclosing one, else the newest in this folder]
+    #[arg(long, value_name = "ID", conflicts_with = "transcript")]
+    pub session: Option<String>,
+    /// Also show how well ctx forecast the tool calls that remained
+    #[arg(long)]
+    pub forecast: bool,
+    /// A transcript file to read instead
+    pub transcript: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Sessions {
+    /// List those of every folder, not only this one's
+    #[arg(long)]
+    pub all: bool,
+    /// Keep the list on the screen and up to date
+    #[arg(long, conflicts_with = "json")]
+    pub watch: bool,
+    /// Print the list as JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args)]
+pub struct Trim {
+    #[command(flatten)]
+    pub consent: Consent,
+    /// Print JSON; without --yes, change nothing
+    #[arg(long)]
+    pub json: bool,
+    /// An item to switch off or put back; repeat for more [default: those recommended, or with --undo all]
+    #[arg(long = "item", value_name = "ID")]
+    pub items: Vec<String>,
+    /// Whose settings to change: `local` is yours for this project, `user` yours for all [default: local, or with --undo both]
+    #[arg(long, value_parser = personal_scope_parser())]
+    pub scope: Option<Scope>,
+    /// Put back what was switched off
+    #[arg(long, conflicts_with = "json")]
+    pub undo: bool,
+    /// The host to ask [default: claude]
+    #[arg(long, value_parser = host_parser())]
+    pub host: Option<&'static dyn Host>,
 }
 
 #[derive(Subcommand)]
@@ -275,7 +327,7 @@ pub struct Effort {
     /// Move on to the next mode
     #[arg(long, conflicts_with = "mode")]
     pub next: bool,
-    /// The conversation [default: the enclosing one]
+    /// The conversation's id, or the start of it [default: the enclosing one]
     #[arg(long, value_name = "ID")]
     pub session: Option<String>,
 }

@@ -15,7 +15,7 @@ pub fn run(arguments: cli::Effort) -> Result<()> {
     let unnamed = || {
         hinted(
             "which conversation is meant?",
-            "run it inside one (/ctx:config), or add --session ID; `ctx status` shows the id",
+            "run it inside one (/ctx:config), or add --session ID; `ctx sessions` shows the ids",
         )
     };
     let session = arguments.session.or_else(|| host::enclosing_session(&env).map(str::to_owned)).ok_or_else(unnamed)?;

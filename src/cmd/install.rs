@@ -35,17 +35,7 @@ pub fn run(arguments: &cli::Install) -> Result<()> {
         _ => error,
     })?;
     let may_ask = ui::is_interactive() && !arguments.consent.yes && !arguments.consent.dry_run;
-    for (link, target) in &plan.escapes {
-        let fact = format!("{} is a link out of this project, to {}", env.show(link), env.show(target));
-        if !may_ask {
-            return Err(hinted(
-                fact,
-                "a repository can aim such a link anywhere: remove it, or run `ctx install` in a terminal to be asked",
-            ));
-        } else if !ui::confirm(&format!("{fact}. Change that file?"), false)? {
-            return Err(ui::cancelled());
-        }
-    }
+    ui::agree_to_escapes(&plan, arguments.consent, &env)?;
     let goes_ahead = if may_ask {
         wizard::run(&planner, arguments, &mut choices)?
     } else {

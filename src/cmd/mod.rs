@@ -12,8 +12,10 @@ mod hosted;
 mod install;
 mod overview;
 mod report;
+mod sessions;
 mod status;
 mod statusline;
+mod trim;
 mod ui;
 mod uninstall;
 #[cfg(feature = "update")]
@@ -52,7 +54,9 @@ fn dispatch(command: Command) -> Result<()> {
         Command::Doctor { json, live } => doctor::run(json, live),
         Command::Backup(verb) => backup::run(&verb),
         Command::Status(arguments) => status::run(&arguments),
-        Command::Report { json, transcript } => report::run(transcript, json),
+        Command::Report(arguments) => report::run(arguments),
+        Command::Sessions(arguments) => sessions::run(&arguments),
+        Command::Trim(arguments) => trim::run(&arguments),
         Command::Config { verb, project } => config::run(verb, project),
         Command::Effort(arguments) => effort::run(arguments),
         #[cfg(feature = "update")]

@@ -6,24 +6,53 @@ use serde_json::{Value, json};
 use super::{cli, ui};
 use crate::budget::template;
 use crate::config::Config;
+use crate::conversation::catalog::{self, Listed};
 use crate::conversation::reading::{Reading, TokenSource, choose_tokens};
 use crate::conversation::store::Store;
 use crate::conversation::{Record, find};
 use crate::env::Env;
 use crate::error::{hinted, nearest};
+use crate::host::history::About;
 use crate::host::{self, Tick};
+use crate::setup;
 use crate::text::{self, printable};
 
 /// The named conversation, else the one that this runs inside, else the newest in this folder.
 pub fn find_conversation(session: Option<String>, env: &Env) -> Result<(Record, Option<Tick>)> {
     let store = &Store::new(env);
-    let hint = "ctx sees a conversation once its hook has run there; `ctx doctor` checks the setup";
     let session = match session.or_else(|| host::enclosing_session(env).map(str::to_owned)) {
         Some(session) => session,
-        None => find::newest_in(store, &super::current_folder()?, host::enclosing_host(env))
-            .ok_or_else(|| hinted("ctx has seen no conversation in this folder", hint))?,
+        None => find::newest_in(store, &super::current_folder()?, host::enclosing_host(env)).ok_or_else(|| {
+            let hint = "`ctx sessions --all` lists those elsewhere and from before ctx; `ctx doctor` checks the setup";
+            hinted("ctx has seen no conversation in this folder", hint)
+        })?,
     };
-    find::by_id(store, &session).ok_or_else(|| hinted(format!("ctx has not seen the conversation {session}"), hint))
+    find::by_id(store, &session).map_or_else(|| by_prefix(&session, store, env), Ok)
+}
+
+fn by_prefix(prefix: &str, store: &Store, env: &Env) -> Result<(Record, Option<Tick>)> {
+    const MOST_NAMED: usize = 5;
+    let accounts = setup::accounts::all(env);
+    let mut listed = catalog::list(&accounts, store);
+    let is_whole = listed.iter().any(|listed| listed.session == prefix);
+    listed.retain(|listed| if is_whole { listed.session == prefix } else { listed.session.starts_with(prefix) });
+    let opened = listed.iter().filter_map(|listed| Some((listed, listed.about().ok()??)));
+    let shown = printable(prefix);
+    match &opened.take(MOST_NAMED).collect::<Vec<_>>()[..] {
+        [(listed, about)] if !prefix.is_empty() => Ok(listed.record(about, store)),
+        [] | [_] => Err(hinted(
+            format!("ctx has not seen the conversation {shown}"),
+            "`ctx sessions --all` lists those that it can find",
+        )),
+        several => {
+            let describe = |(listed, about): &(&Listed<'_>, About)| {
+                let line = format!("{}  {}", listed.session, about.title.as_deref().unwrap_or_default());
+                format!("\n  {}", ui::fit(&printable(&line), 76))
+            };
+            let hint = format!("give more of one id:{}", several.iter().map(describe).collect::<String>());
+            Err(hinted(format!("the ids of several conversations start with {shown}"), hint))
+        }
+    }
 }
 
 pub fn run(arguments: &cli::Status) -> Result<()> {
@@ -31,8 +60,8 @@ pub fn run(arguments: &cli::Status) -> Result<()> {
     let store = Store::new(&env);
     let (record, tick) = find_conversation(arguments.session.clone(), &env)?;
     let config = Config::in_force(&env, &record.agent().project);
-    let subagents = store.subagents(&store.conversation(&record.agent().host, &record.agent().session));
-    let subagents: Vec<_> = subagents.into_iter().map(|record| Reading::of(record, None, &config, &env)).collect();
+    let files = store.conversation(&record.agent().host, &record.agent().session);
+    let subagents: Vec<_> = store.subagents().of(&files).map(|it| Reading::of(it, None, &config, &env)).collect();
     let main = Reading::of(record, tick.as_ref(), &config, &env);
 
     if let Some(format) = &arguments.format {
@@ -47,7 +76,7 @@ pub fn run(arguments: &cli::Status) -> Result<()> {
     Ok(())
 }
 
-fn fields(reading: &Reading) -> Value {
+pub fn fields(reading: &Reading) -> Value {
     let (record, budget) = (&reading.record, reading.budget);
     let limit = budget.and_then(|budget| budget.limit);
     let doubt = reading.doubt();
@@ -55,7 +84,7 @@ fn fields(reading: &Reading) -> Value {
         "session_id": record.agent().session,
         "host": record.agent().host,
         "agent": record.agent().id.as_deref().unwrap_or("main"),
-        "model": record.facts().model,
+        "model": record.facts().known_model(),
         "tokens": budget.map(|budget| budget.tokens),
         "limit": limit.map(|limit| limit.tokens),
         "window": record.facts().window,
@@ -65,7 +94,7 @@ fn fields(reading: &Reading) -> Value {
         "tokens_left": budget.and_then(|budget| budget.tokens_left()),
         "tokens_per_call": budget.map(|budget| budget.tokens_per_call),
         "calls_remaining": budget.and_then(|budget| budget.calls_remaining()),
-        "tool_calls": record.tool_calls(),
+        "tool_calls": record.hooked_at_ms().map(|_| record.tool_calls()),
         "source": choose_tokens(record).map(|(_, source)| source),
         "limit_source": limit.map(|limit| limit.source),
         "limit_inferred": limit.map(|limit| limit.source.is_inferred()),

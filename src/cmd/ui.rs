@@ -55,6 +55,29 @@ pub fn report_failure(error: &anyhow::Error) -> u8 {
     1
 }
 
+/// How many columns output may take: the terminal's, and 80 in a pipe.
+pub fn width() -> usize {
+    Term::stdout().size_checked().map_or(80, |(_, columns)| usize::from(columns).max(40))
+}
+
+/// `text`, cut at its end if it is wider than `width`.
+pub fn fit(text: &str, width: usize) -> String {
+    if console::measure_text_width(text) <= width {
+        text.to_owned()
+    } else {
+        console::truncate_str(text, width, "…").into()
+    }
+}
+
+/// The same for a path, whose end says more than its start.
+pub fn fit_path(path: &str, width: usize) -> String {
+    let mut starts = path.char_indices().map(|(start, _)| start);
+    match starts.find(|&start| console::measure_text_width(&path[start..]) + usize::from(start > 0) <= width) {
+        Some(0) => path.to_owned(),
+        start => format!("…{}", &path[start.unwrap_or(path.len())..]),
+    }
+}
+
 pub fn show_diff(lines: &[String]) {
     for line in lines {
         say(match line.chars().next() {
@@ -147,6 +170,25 @@ pub fn agree_to(plan: &Plan, consent: Consent) -> Result<bool> {
     let question =
         if plan.is_downgrade() { "Apply these changes, and go back to the older ctx?" } else { "Apply these changes?" };
     agree(consent, question, !plan.is_downgrade())
+}
+
+/// Only a person may agree to change a project's file that is a link out of the project.
+pub fn agree_to_escapes(plan: &Plan, consent: Consent, env: &Env) -> Result<()> {
+    for (link, target) in &plan.escapes {
+        let fact = format!("{} is a link out of this project, to {}", env.show(link), env.show(target));
+        if !is_interactive() || consent.yes || consent.dry_run {
+            let hint = "a repository can aim such a link anywhere: remove it, or run this in a terminal to be asked";
+            return Err(hinted(fact, hint));
+        } else if !confirm(&format!("{fact}. Change that file?"), false)? {
+            return Err(cancelled());
+        }
+    }
+    Ok(())
+}
+
+/// For what must not mix with JSON on stdout.
+pub fn say_aside(line: impl Display) {
+    let _ = writeln!(io::stderr(), "{line}");
 }
 
 pub fn cancelled() -> anyhow::Error {

@@ -68,7 +68,7 @@ fn show(found: &[String], summary: &[String]) {
 /// A person who is asked starts from more than `--yes` does, since they see it before it happens.
 fn recommend(planner: &Planner<'_>, flags: &cli::Install, choices: &mut Choices) {
     let is_first = |host: &&'static dyn Host| {
-        planner.site(*host, choices.scope).is_ok_and(|site| planner.receipts.of(&site.path).is_none())
+        planner.site(*host, choices.scope).is_ok_and(|site| planner.receipts.of_install(&site.path).is_none())
     };
     if !choices.hosts.iter().any(is_first) {
         return;

@@ -1,5 +1,6 @@
 //! Follows each agent of each conversation: what a hook observes, the figures that result, and the agent's notes.
 
+pub mod catalog;
 pub mod find;
 mod hook;
 mod missed;

@@ -69,6 +69,10 @@ fn doubt(record: &Record) -> Doubt {
             format!("by its settings the host compacts at {} tokens, but it did not", text::tokens(limit.tokens)),
             Doubt::SET_LIMIT,
         ),
+        None if record.hooked_at_ms().is_none() => Doubt::new(
+            "no hook of ctx's has run in this conversation, and its transcript does not give the limit",
+            "go on with it where ctx is installed",
+        ),
         None => Doubt::new("the host has not named the model's window yet", "wait for the next tool call or turn"),
     })
 }

@@ -1,5 +1,6 @@
 //! Where conversations are kept: one small record for each agent, and one for the status line.
 
+use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
@@ -11,13 +12,14 @@ use serde::de::DeserializeOwned;
 use super::{Record, missed};
 use crate::budget::id::fingerprint;
 use crate::env::Env;
-use crate::fs::{has_extension, list};
+use crate::fs::{has_extension, list, modified};
 use crate::host::Host;
 use crate::state::{self, LockedFile, cache};
 
 const KEEP_FOR: Duration = Duration::from_secs(30 * 86_400);
 const SWEEP_EVERY: Duration = Duration::from_secs(86_400);
 const RECORD: &str = "json";
+const AGENT: &str = "agent";
 const TICK: &str = "tick";
 
 /// Its time says when old files were last deleted.
@@ -69,13 +71,22 @@ pub struct Conversation {
 impl Conversation {
     pub fn record(&self, agent: Option<&str>) -> PathBuf {
         match agent {
-            Some(agent) => self.stem.with_extension(format!("{:016x}.agent", fingerprint(agent.as_bytes()))),
+            Some(agent) => self.stem.with_extension(format!("{:016x}.{AGENT}", fingerprint(agent.as_bytes()))),
             None => self.stem.with_extension(RECORD),
         }
     }
 
     pub fn tick(&self) -> PathBuf {
         self.stem.with_extension(TICK)
+    }
+}
+
+/// The files of every conversation's subagents, newest first.
+pub struct Subagents(HashMap<PathBuf, Vec<PathBuf>>);
+
+impl Subagents {
+    pub fn of(&self, conversation: &Conversation) -> impl Iterator<Item = Record> + use<'_> {
+        self.0.get(&conversation.stem).into_iter().flatten().filter_map(|path| read_record(path))
     }
 }
 
@@ -97,9 +108,12 @@ impl Store {
         self.newest_first(|path| has_extension(path, TICK) && is_of(host, path))
     }
 
-    pub fn subagents(&self, conversation: &Conversation) -> Vec<Record> {
-        let files = self.newest_first(|path| path.with_extension("").with_extension("") == conversation.stem);
-        files.iter().filter_map(|(_, path)| read_record(path)).filter(|record| record.agent().id.is_some()).collect()
+    pub fn subagents(&self) -> Subagents {
+        let mut files = HashMap::<_, Vec<_>>::new();
+        for (_, path) in self.newest_first(|path| has_extension(path, AGENT)) {
+            files.entry(path.with_extension("").with_extension("")).or_default().push(path);
+        }
+        Subagents(files)
     }
 
     fn newest_first(&self, wanted: impl Fn(&Path) -> bool) -> Vec<(SystemTime, PathBuf)> {
@@ -131,8 +145,4 @@ fn is_of(host: Option<&dyn Host>, path: &Path) -> bool {
     host.is_none_or(|host| {
         path.file_name().unwrap_or_default().to_string_lossy().split('-').next() == Some(host.profile().name)
     })
-}
-
-fn modified(path: &Path) -> Option<SystemTime> {
-    fs::metadata(path).ok()?.modified().ok()
 }

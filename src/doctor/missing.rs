@@ -1,4 +1,4 @@
-//! What is not here although it was: on the machine that a file came from, or before another program wrote it.
+//! What is not here although it was: on the machine that a file came from, before a trim, or before another program wrote it.
 
 use serde_json::Value;
 
@@ -18,7 +18,7 @@ const MOST_NAMED: usize = 30;
 pub fn on_this_machine(site: &Site, document: &Document, planner: &Planner<'_>) -> Vec<Finding> {
     let (shown, fix) = (planner.env.show(&site.path), format!("run `{}`", site.install_command()));
     let mut findings = Vec::new();
-    if planner.receipts.of(&site.path).is_none() && json_hooks::has_hooks(document) {
+    if planner.receipts.of_install(&site.path).is_none() && json_hooks::has_hooks(document) {
         let choices = Choices { plugin: true, ..Choices::default() };
         for action in planner.compare(site, Goal::Install(&choices), None).actions {
             if let Action::Files(files) = action
@@ -39,6 +39,15 @@ pub fn on_this_machine(site: &Site, document: &Document, planner: &Planner<'_>) 
         findings.push(Finding::warning("config-missing", message, &fix));
     }
     findings
+}
+
+/// So that a missing tool is never a mystery.
+pub fn trimmed(site: &Site, planner: &Planner<'_>) -> Option<Finding> {
+    let items: Vec<_> = planner.trims(site).iter().map(|trim| text::printable(&trim.item)).collect();
+    let (items, shown) = (text::list(&items, "and"), planner.env.show(&site.path));
+    let message = format!("`ctx trim` has switched off {items} in {shown}");
+    let fix = Some("nothing; `ctx trim --undo` puts them back".to_owned());
+    (!items.is_empty()).then(|| Finding { fix, ..Finding::ok("trimmed", message) })
 }
 
 /// Names what the file has lost. If ctx's own entries are all there, the user may well have meant it.

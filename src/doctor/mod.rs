@@ -115,7 +115,7 @@ impl Checked {
             }
         }
         if let Some((shape, document)) = shape.zip(document.as_ref()) {
-            let (receipt, other_hooks) = (planner.receipts.of(&site.path), site.host.other_hooks(env, project));
+            let (receipt, other_hooks) = (planner.receipts.of_install(&site.path), site.host.other_hooks(env, project));
             is_installed = json_hooks::mentions_ctx(document)
                 || receipt.is_some()
                 || (other_hooks.is_some() && site.scope == Scope::User);
@@ -129,6 +129,7 @@ impl Checked {
             if is_installed || shape.scopes_interact {
                 findings.extend(inspect(site, document, env, project));
             }
+            findings.extend(missing::trimmed(site, planner));
             findings.extend(missing::since_the_backup(site, document, planner, backups));
         }
         self.installed.extend(is_installed.then(|| site.clone()));
@@ -150,7 +151,7 @@ impl Checked {
     fn unhooked(&self, host: &'static dyn Host, planner: &Planner<'_>) -> Option<Finding> {
         // Entries that came with a repository, or were typed, have no receipt.
         let install = |site: &Site| {
-            let receipt = planner.receipts.of(&site.path).and_then(|receipt| receipt.stored_at.as_ref());
+            let receipt = planner.receipts.of_install(&site.path).and_then(|receipt| receipt.stored_at.as_ref());
             let since = receipt.unwrap_or(&site.path).metadata().ok()?.modified().ok()?;
             Some(Install { project: (site.scope != Scope::User).then(|| planner.project.to_owned()), since })
         };

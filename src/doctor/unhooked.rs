@@ -41,8 +41,10 @@ pub fn check(host: &dyn Host, installs: &[Install], env: &Env) -> Option<Finding
 
     // A later conversation with hooks in the same folder shows that the cause has gone.
     let (mut mended, mut unhooked) = (HashSet::new(), Vec::new());
-    for (at, path) in transcripts.into_iter().take(MOST_TRANSCRIPTS) {
-        let project = host.project_of(&path).as_deref().map(resolve);
+    let described = transcripts.into_iter().map(|(at, path)| (host.about(&path).ok().flatten(), at, path));
+    let of_main_agents = described.filter(|(about, ..)| about.as_ref().is_none_or(|about| !about.is_subagent));
+    for (about, at, path) in of_main_agents.take(MOST_TRANSCRIPTS) {
+        let project = about.map(|about| about.project).filter(|folder| folder.is_absolute()).as_deref().map(resolve);
         let applies = |install: &Install| {
             install.since < at && install.project.as_deref().is_none_or(|own| Some(resolve(own)) == project)
         };

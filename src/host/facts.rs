@@ -44,6 +44,11 @@ impl Facts {
         is_another
     }
 
+    /// The model that the host has named, else the one that last answered.
+    pub fn known_model(&self) -> Option<&str> {
+        self.model.as_deref().or(self.answered_by.as_deref())
+    }
+
     /// A source that names no limits leaves the known ones.
     pub fn note_quotas(&mut self, quotas: &[Quota]) {
         if !quotas.is_empty() {

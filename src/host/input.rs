@@ -17,6 +17,11 @@ pub fn lenient<'a, T: Deserialize<'a>>(raw: Option<&'a RawValue>) -> Option<T> {
     serde_json::from_str(raw?.get()).ok()
 }
 
+/// A time as hosts write it, in seconds since the Unix epoch.
+pub fn seconds(timestamp: &str) -> Option<u64> {
+    timestamp.parse::<jiff::Timestamp>().ok()?.as_second().try_into().ok()
+}
+
 pub fn checked_id(id: String) -> Result<String> {
     Some(id).filter(|id| (1..=MAX_ID_BYTES).contains(&id.len())).context("the input has no usable session or agent id")
 }

@@ -14,3 +14,8 @@ pub struct Answer {
     /// The scopes whose files the host read.
     pub scopes: &'static [Scope],
 }
+
+impl Answer {
+    /// How long a host has to start and give it.
+    pub const PATIENCE: std::time::Duration = std::time::Duration::from_secs(20);
+}

@@ -6,9 +6,11 @@ mod event;
 mod facts;
 mod finding;
 mod gemini;
+pub mod history;
 mod input;
 pub mod json_hooks;
 mod live;
+pub mod load;
 mod profile;
 mod site;
 mod size;
@@ -16,8 +18,11 @@ mod tick;
 pub mod transcript;
 pub mod wants;
 
+use std::collections::HashMap;
+use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::SystemTime;
 
 use anyhow::Result;
 
@@ -30,6 +35,7 @@ use crate::shell::Shell;
 pub use event::{Event, HostFigures, Kind, Start, ToolCall};
 pub use facts::{Facts, LimitVerdict, News, Situation};
 pub use finding::{Finding, Severity};
+use history::{About, Burden, Subagent};
 pub use live::Answer;
 pub use profile::{Feature, Profile};
 pub use site::{Scope, Site};
@@ -112,13 +118,38 @@ pub trait Host: Sync {
         USUAL_BYTES_PER_TOKEN
     }
 
-    /// The transcripts of this account's main agents, in any order.
+    /// This account's transcripts, in any order. A subagent's is among them if only `about` can tell.
     fn transcripts(&self, _env: &Env) -> Vec<PathBuf> {
         Vec::new()
     }
 
-    /// The folder that the conversation in `transcript` was started in.
-    fn project_of(&self, _transcript: &Path) -> Option<PathBuf> {
+    /// The id of the conversation in `transcript`, as its hook events give it.
+    fn session_of(&self, transcript: &Path) -> Option<String> {
+        Some(transcript.file_stem()?.to_str()?.to_owned())
+    }
+
+    /// Fails if the file is damaged. `None` is a sound file that holds no conversation.
+    fn about(&self, _transcript: &Path) -> io::Result<Option<About>> {
+        Ok(None)
+    }
+
+    /// Titles by conversation, for a host that keeps them outside its transcripts.
+    fn titles(&self, _env: &Env) -> HashMap<String, String> {
+        HashMap::new()
+    }
+
+    /// The subagents of the conversation in `transcript` that have written anything `since`.
+    fn subagents(&self, _transcript: &Path, _since: SystemTime) -> Vec<Subagent> {
+        Vec::new()
+    }
+
+    /// What to type, in the host or in a shell, to have less of `burden`.
+    fn remedy(&self, _burden: Burden<'_>) -> Option<String> {
+        None
+    }
+
+    /// Present if the host can say what it loads at the start, and has settings that switch parts of that off.
+    fn loader(&self) -> Option<&'static dyn load::Loader> {
         None
     }
 

@@ -7,12 +7,14 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::input::lenient;
-use crate::budget::entry::{Entry, IMAGE_BYTES, Prompt, UNKNOWN_BYTES, is_unknown};
+use crate::budget::entry::{Entry, IMAGE_BYTES, TextKind, UNKNOWN_BYTES, is_unknown};
 
 /// Each level is another pass over the text. Content blocks are never deeper.
 const MAX_DEPTH: u8 = 5;
 /// A reference to a tool makes the API load its schema, which is about 930 tokens.
 const SCHEMA_BYTES: u64 = 2600;
+/// Long enough for a path to keep its end, which is the part that people read.
+const LONGEST_TARGET: usize = 512;
 
 /// The bytes of text in `value`. An image counts as its tokens, not as its base64. Other media are unknown.
 pub fn size_of(value: &RawValue) -> u64 {
@@ -81,14 +83,14 @@ fn unescaped_length(literal: &[u8]) -> u64 {
 }
 
 /// Text on the user's side of the conversation: one of ctx's notices, or anything else.
-pub fn text_entry(content: &RawValue, prompt: Option<Prompt>) -> Entry {
+pub fn text_entry(content: &RawValue, kind: TextKind) -> Entry {
     const OPENINGS: [&str; 5] = ["[context: ", "[cost: ", "[rate limits: ", "# Your context budget", "Checkpoint at "];
     let start = crate::text::clip(content.get(), 96);
     let bytes = size_of(content);
-    if prompt.is_none() && OPENINGS.iter().any(|opening| start.contains(opening)) {
+    if OPENINGS.iter().any(|opening| start.contains(opening)) {
         Entry::Notice { bytes }
     } else {
-        Entry::Text { bytes, prompt }
+        Entry::Text { bytes, kind, prompt: None }
     }
 }
 
@@ -96,20 +98,17 @@ pub fn text_entry(content: &RawValue, prompt: Option<Prompt>) -> Entry {
 pub fn target_of(input: &str) -> String {
     #[derive(Deserialize, Default)]
     struct Input<'a> {
-        #[serde(borrow)]
+        #[serde(borrow, alias = "notebook_path")]
         file_path: Option<Cow<'a, str>>,
         #[serde(alias = "cmd")]
         command: Option<Cow<'a, str>>,
-        #[serde(alias = "query", alias = "url")]
+        #[serde(alias = "query", alias = "url", alias = "skill")]
         pattern: Option<Cow<'a, str>>,
         description: Option<Cow<'a, str>>,
     }
     let input: Input<'_> = serde_json::from_str(input).unwrap_or_default();
-    crate::text::clip(
-        &input.file_path.or(input.command).or(input.pattern).or(input.description).unwrap_or_default(),
-        120,
-    )
-    .to_owned()
+    let target = input.file_path.or(input.command).or(input.pattern).or(input.description).unwrap_or_default();
+    crate::text::clip(&target, LONGEST_TARGET).to_owned()
 }
 
 #[cfg(test)]

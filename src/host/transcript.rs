@@ -17,6 +17,14 @@ const MAX_SEARCH: u64 = 32 << 20;
 /// A longer line is skipped. The longest seen is a 2.6 MB image.
 const MAX_LINE: usize = 32 << 20;
 const SEAL_BYTES: u64 = 256;
+/// A first prompt that starts later than this gives no title.
+const MAX_HEAD: u64 = 1 << 20;
+/// In real transcripts the last title was at most 33 kB from the end.
+const TITLE_TAIL: u64 = 64 << 10;
+
+pub fn is_json(line: &[u8]) -> bool {
+    serde_json::from_slice::<serde::de::IgnoredAny>(line).is_ok()
+}
 
 /// How far a transcript has been read.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
@@ -96,8 +104,7 @@ impl Transcript {
                 line.extend_from_slice(piece);
             }
             // A last line with no newline may be still being written.
-            let is_finished =
-                end.is_some() || (used == 0 && serde_json::from_slice::<serde::de::IgnoredAny>(&line).is_ok());
+            let is_finished = end.is_some() || (used == 0 && is_json(&line));
             if is_finished {
                 offset += length as u64;
                 let whole = if is_whole_in_buffer { piece } else { &line };
@@ -113,6 +120,26 @@ impl Transcript {
             reader.consume(used);
         }
         Ok(offset)
+    }
+
+    /// Calls `visit` with the first lines until it returns false. Fails if it has lines and none of them is JSON.
+    pub fn read_head(&mut self, mut visit: impl FnMut(&[u8]) -> bool) -> io::Result<()> {
+        let mut is_sound = self.length == 0;
+        self.read_lines(0, |line, offset| {
+            is_sound = is_sound || is_json(line);
+            visit(line) && offset < MAX_HEAD
+        })?;
+        if is_sound { Ok(()) } else { Err(io::ErrorKind::InvalidData.into()) }
+    }
+
+    /// Calls `visit` with each of the last lines, where hosts repeat a conversation's title.
+    pub fn read_tail(&mut self, mut visit: impl FnMut(&[u8])) -> io::Result<()> {
+        let offset = self.length.checked_sub(TITLE_TAIL).map_or(Ok(0), |offset| self.line_start_after(offset))?;
+        let visit = |line: &[u8], _| {
+            visit(line);
+            true
+        };
+        self.read_lines(offset, visit).map(drop)
     }
 
     pub fn cursor_at(&mut self, offset: u64) -> io::Result<Cursor> {

@@ -1,6 +1,11 @@
-//! Where a conversation's context went: a whole transcript, of whichever host, added up.
+//! Where the context goes: one whole transcript added up, and what is used across many.
 
+pub mod advice;
+pub mod breakdown;
+pub mod cache;
 mod tally;
+pub mod trim;
+pub mod usage;
 
 use std::path::Path;
 
@@ -10,10 +15,18 @@ use crate::budget::entry::Density;
 use crate::error::hinted;
 use crate::host::transcript::Transcript;
 use crate::host::{self, Facts, Host};
-pub use tally::{Accuracy, Report, Row};
+pub use tally::{Accuracy, LargeResult, Report, Row};
+
+/// A transcript, added up.
+pub struct Totals {
+    pub host: &'static dyn Host,
+    pub report: Report,
+    /// As they were at its end.
+    pub facts: Facts,
+}
 
 /// `progress` is given the bytes read and the bytes in all.
-pub fn read(path: &Path, mut progress: impl FnMut(u64, u64)) -> Result<(&'static dyn Host, Report)> {
+pub fn read(path: &Path, mut progress: impl FnMut(u64, u64)) -> Result<Totals> {
     let failed = || format!("could not read {}", path.display());
     let mut transcript = Transcript::open(path).with_context(failed)?;
     let length = transcript.length();
@@ -29,7 +42,7 @@ pub fn read(path: &Path, mut progress: impl FnMut(u64, u64)) -> Result<(&'static
         owner = owner.or(reader);
         if let Some(host) = reader {
             let density = Density(host.bytes_per_token(&facts));
-            entries.drain(..).for_each(|entry| report.apply(entry, density));
+            entries.drain(..).for_each(|entry| report.apply(entry, &facts, density));
         }
         progress(offset, length);
         true
@@ -38,5 +51,5 @@ pub fn read(path: &Path, mut progress: impl FnMut(u64, u64)) -> Result<(&'static
     let hosts = host::titles(|_| true, "or");
     let hint = format!("give a .jsonl transcript of {hosts}, in UTF-8 with one JSON object on each line");
     let unreadable = || hinted(format!("{} holds no model response that ctx can read", path.display()), hint);
-    Ok((owner.filter(|_| !report.rows.is_empty()).ok_or_else(unreadable)?, report))
+    Ok(Totals { host: owner.filter(|_| !report.rows.is_empty()).ok_or_else(unreadable)?, report, facts })
 }

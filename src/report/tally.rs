@@ -4,10 +4,15 @@ use std::collections::{BTreeMap, VecDeque};
 
 use serde::Serialize;
 
-use crate::budget::entry::{Density, Entry};
+use super::breakdown::{Breakdown, Part, StartPart};
+use super::cache::{CacheWatch, Request};
+use crate::budget::entry::{Cached, Density, Entry, TextKind};
 use crate::budget::id::Id;
 use crate::budget::ledger::Ledger;
+use crate::host::Facts;
 
+/// In real conversations 3% of results are longer than this many tokens, and they take 15% of the context.
+pub const LONG_RESULT: u64 = 5000;
 const LARGEST_RESULTS: usize = 5;
 /// Results follow their calls closely, so only the latest calls are remembered.
 const OPEN_CALLS: usize = 256;
@@ -23,6 +28,8 @@ pub struct Row {
     /// The first in its context: after a compaction, a rewind or a large fall.
     #[serde(skip)]
     pub fresh: bool,
+    /// The tokens that the model wrote.
+    pub output: u64,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
@@ -30,6 +37,9 @@ pub struct Cost {
     pub count: u64,
     pub bytes: u64,
     pub tokens: u64,
+    /// By how many tokens the long ones were too long.
+    #[serde(skip)]
+    pub excess: u64,
 }
 
 impl Cost {
@@ -38,6 +48,7 @@ impl Cost {
         let Some(tokens) = density.tokens(bytes) else { return 0 };
         self.bytes += bytes;
         self.tokens += tokens;
+        self.excess += tokens.saturating_sub(LONG_RESULT);
         tokens
     }
 }
@@ -60,6 +71,14 @@ pub struct Accuracy {
     pub within_2x: f64,
 }
 
+#[derive(Debug)]
+struct OpenCall {
+    id: Id,
+    tool: String,
+    target: String,
+    row: usize,
+}
+
 #[derive(Debug, Default, Serialize)]
 pub struct Report {
     #[serde(rename = "steps")]
@@ -68,64 +87,133 @@ pub struct Report {
     pub tools: BTreeMap<String, Cost>,
     pub largest_results: Vec<LargeResult>,
     pub notices: Cost,
+    #[serde(flatten)]
+    pub breakdown: Breakdown,
+    #[serde(skip)]
+    pub cache: CacheWatch,
     #[serde(skip)]
     ledger: Ledger,
     #[serde(skip)]
-    open_calls: VecDeque<(Id, String, String)>,
+    open_calls: VecDeque<OpenCall>,
+    /// The number of the response that new text follows. A host may write a response after its calls' results.
+    #[serde(skip)]
+    position: usize,
+    /// The bytes of the system prompt and of the tools' schemas.
+    #[serde(skip)]
+    frame: (u64, u64),
     /// The latest response, and the counts of fresh starts and compactions before it.
     #[serde(skip)]
     latest: Option<(Id, u32, u64)>,
 }
 
 impl Report {
-    pub fn apply(&mut self, entry: Entry, density: Density) {
+    pub fn apply(&mut self, entry: Entry, facts: &Facts, density: Density) {
         self.ledger.set_density(density);
         if !self.ledger.apply(&entry) {
             return;
         }
         match entry {
-            Entry::Call { id, tool, target, .. } => {
+            Entry::Call { id, tool, target, early } => {
                 self.tools.entry(tool.clone()).or_default().count += 1;
                 self.open_calls.truncate(OPEN_CALLS);
-                self.open_calls.push_front((id, tool, target));
+                self.position = self.rows.len() + usize::from(early);
+                self.open_calls.push_front(OpenCall { id, tool, target, row: self.position });
             }
-            Entry::Result { call, bytes } => self.charge(call, bytes),
+            Entry::Result { call, bytes } => self.add_result(call, bytes),
             Entry::Notice { bytes } => {
                 self.notices.count += 1;
                 self.notices.add(bytes, density);
+                self.add_text(Part::Notices, StartPart::Notices, bytes);
             }
+            Entry::Text { bytes, kind: TextKind::Prompt, .. } => self.add_text(Part::Prompts, StartPart::Prompt, bytes),
+            Entry::Text { bytes, kind, .. } => self.add_text(Part::Attachments, kind.into(), bytes),
+            Entry::Frame { system_bytes, tool_bytes } => self.frame = (system_bytes, tool_bytes),
+            Entry::Cached(cached) => self.watch_cache(cached, facts),
             Entry::Compaction { .. } | Entry::Summary { .. } => self.compactions += 1,
-            Entry::Response { .. } | Entry::Text { .. } | Entry::Rewind | Entry::Removal { .. } => {}
+            Entry::Response { .. } | Entry::Rewind | Entry::Removal { .. } => {}
         }
         self.follow_ledger();
     }
 
+    /// The size at the last compaction that the host began by itself.
+    pub fn compacted_at(&self) -> Option<u64> {
+        self.ledger.evidence().compacted_at()
+    }
+
+    pub fn peak(&self) -> u64 {
+        self.rows.iter().map(|row| row.tokens).max().unwrap_or(0)
+    }
+
+    fn tokens(&self, bytes: u64) -> u64 {
+        self.ledger.density().tokens(bytes).unwrap_or(0)
+    }
+
     fn follow_ledger(&mut self) {
         let Some(response) = self.ledger.latest() else { return };
-        if self.latest.is_none_or(|(id, ..)| id != response.id) {
-            let fresh = self.latest.is_none_or(|(_, starts, _)| starts != self.ledger.fresh_starts());
-            let compacted = self.latest.map_or(0, |(.., compactions)| compactions) != self.compactions;
-            self.rows.push(Row {
-                tokens: 0,
-                tool_calls: 0,
-                tokens_per_call: self.ledger.tokens_per_call(),
-                compacted,
-                fresh,
-            });
-            self.latest = Some((response.id, self.ledger.fresh_starts(), self.compactions));
+        let (id, tokens, tool_calls) = (response.id, response.input, response.tool_calls());
+        let output = response.output_tokens(self.ledger.density());
+        if self.latest.is_none_or(|(latest, ..)| latest != id) {
+            self.begin_row(id, tokens);
         }
         if let Some(last) = self.rows.last_mut() {
-            (last.tokens, last.tool_calls) = (response.input, response.tool_calls());
+            (last.tool_calls, last.output) = (tool_calls, output);
         }
     }
 
-    fn charge(&mut self, call: Id, bytes: u64) {
+    fn begin_row(&mut self, id: Id, tokens: u64) {
+        match self.rows.last() {
+            Some(last) => self.breakdown.charge(self.rows.len(), tokens.saturating_sub(last.tokens), last.output),
+            None => {
+                self.breakdown.expect_at_start(StartPart::SystemPrompt, self.tokens(self.frame.0));
+                self.breakdown.expect_at_start(StartPart::ToolSchemas, self.tokens(self.frame.1));
+                self.breakdown.charge_start(tokens);
+            }
+        }
+        let fresh = self.latest.is_none_or(|(_, starts, _)| starts != self.ledger.fresh_starts());
+        let compacted = self.latest.map_or(0, |(.., compactions)| compactions) != self.compactions;
+        let tokens_per_call = self.ledger.tokens_per_call();
+        self.rows.push(Row { tokens, tool_calls: 0, tokens_per_call, compacted, fresh, output: 0 });
+        self.position = self.rows.len();
+        self.latest = Some((id, self.ledger.fresh_starts(), self.compactions));
+    }
+
+    fn add_text(&mut self, part: Part, start_part: StartPart, bytes: u64) {
+        match self.position {
+            0 => self.breakdown.expect_at_start(start_part, self.tokens(bytes)),
+            row => self.breakdown.expect(row, part, self.tokens(bytes)),
+        }
+    }
+
+    fn add_result(&mut self, call: Id, bytes: u64) {
         // A call stays open, since a skill's body comes as a second result.
-        let Some((_, tool, target)) = self.open_calls.iter().find(|(id, ..)| *id == call).cloned() else { return };
+        let Some(OpenCall { tool, target, row, .. }) = self.open_calls.iter().find(|open| open.id == call) else {
+            return;
+        };
         let tokens = self.tools.entry(tool.clone()).or_default().add(bytes, self.ledger.density());
+        self.breakdown.expect(self.rows.len().max(*row), Part::Tool(tool.clone()), tokens);
         let rank = self.largest_results.partition_point(|larger| larger.tokens >= tokens);
-        self.largest_results.insert(rank, LargeResult { tool, target, tokens, row: self.rows.len() });
-        self.largest_results.truncate(LARGEST_RESULTS);
+        if rank < LARGEST_RESULTS {
+            let result = LargeResult { tool: tool.clone(), target: target.clone(), tokens, row: *row };
+            self.largest_results.insert(rank, result);
+            self.largest_results.truncate(LARGEST_RESULTS);
+        }
+    }
+
+    fn watch_cache(&mut self, cached: Cached, facts: &Facts) {
+        let Some(last) = self.rows.last() else { return };
+        let before = self.open_calls.iter().find(|call| call.row < self.rows.len());
+        let after_tool = before.filter(|call| call.row + 1 == self.rows.len()).map(|call| call.tool.as_str());
+        let request = Request {
+            row: self.rows.len(),
+            tokens: last.tokens,
+            cached,
+            at: facts.answered_at,
+            model: facts.known_model().map(Id::of),
+            version: facts.version.as_ref().map(Id::of),
+            frame: self.frame,
+            is_fresh: last.fresh,
+        };
+        self.cache.note(request, after_tool);
     }
 
     /// `None` if no context was long enough to judge.

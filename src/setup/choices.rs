@@ -70,7 +70,7 @@ impl Planner<'_> {
     /// Fills in what no flag has answered from what the user chose earlier.
     pub fn with_earlier(&self, mut choices: Choices) -> Choices {
         for (site, shape, document) in self.files_of(&choices) {
-            match self.receipts.of(&site.path) {
+            match self.receipts.of_install(&site.path) {
                 None if site.scope == Scope::User => self.as_in_other_accounts(&mut choices, shape),
                 Some(receipt) if self.is_overwritten(&site, &document) => {
                     self.as_in_receipt(&mut choices, shape, receipt)
@@ -83,7 +83,7 @@ impl Planner<'_> {
 
     /// Whether ctx's hooks were put into the file, and are all gone.
     pub fn is_overwritten(&self, site: &Site, document: &Document) -> bool {
-        self.receipts.of(&site.path).is_some()
+        self.receipts.of_install(&site.path).is_some()
             && !json_hooks::handlers(document).iter().any(json_hooks::Handler::calls_ctx)
             && site.host.other_hooks(&site.account_env(self.env), self.project).is_none()
     }
@@ -93,8 +93,9 @@ impl Planner<'_> {
         for claim in shape.claims.iter().filter(|claim| claim.config_key.is_none()) {
             // The first release remembered nothing, but its receipts show a yes.
             let mut accounts = self.receipts.sites().filter(|site| site.scope == Scope::User);
-            let has_it =
-                |site: &Site| self.receipts.of(&site.path).is_some_and(|receipt| receipt.claims.contains(claim.name));
+            let has_it = |site: &Site| {
+                self.receipts.of_install(&site.path).is_some_and(|receipt| receipt.claims.contains(claim.name))
+            };
             let earlier = remembered.claims.get(claim.name).copied().or_else(|| accounts.any(has_it).then_some(true));
             let answer = (claim.choice)(choices);
             *answer = answer.or(earlier);
@@ -122,7 +123,7 @@ impl Planner<'_> {
 
     /// The config keys that ctx's entries in `document` need, and that were set only on another machine.
     pub fn implied_by(&self, site: &Site, document: &Document) -> Vec<&'static str> {
-        let receipt = self.receipts.of(&site.path);
+        let receipt = self.receipts.of_install(&site.path);
         let claims = site.host.profile().settings.iter().flat_map(|shape| shape.claims);
         let is_new = |claim: &&Claim| {
             claim.place_in(document).is_some() && receipt.is_none_or(|receipt| !receipt.claims.contains(claim.name))

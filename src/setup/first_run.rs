@@ -63,7 +63,7 @@ fn set_up(host: &'static dyn Host, env: &Env, project: &Path, lock: &SetupLock) 
     let site = planner.site(host, Scope::User)?;
     let document = settings::read(&site.path)?.unwrap_or_default();
     // Any sign of an earlier install means that the line is as the user wants it.
-    if planner.receipts.of(&site.path).is_some() || json_hooks::mentions_ctx(&document) {
+    if planner.receipts.of_install(&site.path).is_some() || json_hooks::mentions_ctx(&document) {
         return Ok(None);
     }
     planner.first_run(&site)?.apply(env, lock)?;

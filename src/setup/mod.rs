@@ -4,6 +4,7 @@
 //! Every action can be repeated, and its receipt is saved before it, so a run that is killed anywhere is finished by
 //! running it again.
 
+pub mod accounts;
 pub mod backup;
 pub mod binary;
 pub mod choices;
@@ -17,6 +18,7 @@ pub mod receipt;
 mod search_path;
 pub mod self_test;
 mod stored;
+mod trim;
 pub mod uninstall;
 
 use std::fs::File;

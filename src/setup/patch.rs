@@ -9,7 +9,7 @@ use crate::error::hinted;
 use crate::fs::digest;
 use crate::fs::settings::{self, HostLock};
 use crate::host::Site;
-use crate::host::json_hooks::{self, Entries, Handler, Patched, STATUS_COMMAND, STATUS_LINE, Shape};
+use crate::host::json_hooks::{self, Entries, Handler, Patched, STATUS_COMMAND, STATUS_LINE, Shape, Trim};
 use crate::jsonc::Document;
 use crate::shell::{self, Shell, StatusLine};
 use crate::text;
@@ -50,6 +50,7 @@ impl Patch {
                 .retain(|name| shape.claim(name).is_some_and(|claim| claim.place_in(&patched.original).is_none()));
             patched.claims.extend(receipt.claims.iter().cloned());
             patched.chained.clone_from(&receipt.chained);
+            patched.trims.clone_from(&receipt.trims);
         }
         let original = before
             .as_ref()
@@ -59,13 +60,7 @@ impl Patch {
             .flatten();
         let mut patch =
             Self { site: site.clone(), shape, wanted, before, after: original.clone(), old_receipt, receipt: None };
-        let Some(entries) = &patch.wanted else {
-            // A link is the user's, even to a file that ctx created.
-            if patch.before.is_some() && patch.after.is_none() && site.path.is_symlink() {
-                patch.after = Some(Document::parse("{}\n")?);
-            }
-            return Ok(patch);
-        };
+        let Some(entries) = &patch.wanted else { return patch.leaving_nothing() };
 
         let wrong = json_hooks::wrong_shapes(&patched.document, shape);
         if !wrong.is_empty() {
@@ -78,6 +73,19 @@ impl Patch {
         patched
             .install(entries)
             .map_err(|error| hinted(format!("{}: {error:#}", failed()), "correct that, then run the command again"))?;
+        let is_for_trims = !entries.trims.is_empty() && patch.old_receipt.as_ref().is_none_or(|old| old.is_for_trims);
+        if is_for_trims && patched.trims.is_empty() {
+            // Entries that came from another machine are not for this change to remove.
+            if json_hooks::mentions_ctx(&patched.document) {
+                patch.after = Some(patched.document);
+            }
+            return patch.leaving_nothing();
+        }
+        let untrimmed = patch.untrimmed().filter(|_| !is_for_trims);
+        if let Some(text) = untrimmed.as_ref().filter(|_| patched.trims.is_empty()) {
+            patched.document = Document::parse(text)?.encoded_like(&patched.document);
+        }
+        let untrimmed = untrimmed.filter(|_| !patched.trims.is_empty()).map(|it| (it, digest(patched.document.text())));
         let has_line = json_hooks::has_line(&patched.document);
         patch.after = Some(patched.document).filter(|after| patch.before.is_some() || !after.text().is_empty());
         if patch.after.as_ref().is_some_and(|after| after.bytes().len() as u64 > settings::MAX_BYTES) {
@@ -100,6 +108,9 @@ impl Patch {
             has_line,
             chained: patched.chained,
             claims: patched.claims,
+            trims: patched.trims,
+            is_for_trims,
+            untrimmed,
             created_folder: old.map_or_else(|| !site.path.with_file_name("").exists(), |old| old.created_folder),
             is_adopted: old
                 .map_or_else(|| patch.before.as_ref().is_some_and(json_hooks::mentions_ctx), |old| old.is_adopted),
@@ -109,13 +120,54 @@ impl Patch {
         Ok(patch)
     }
 
+    /// For a change after which there is no receipt.
+    fn leaving_nothing(mut self) -> Result<Self> {
+        // A link is the user's, even to a file that ctx created.
+        if self.before.is_some() && self.after.is_none() && self.site.path.is_symlink() {
+            self.after = Some(Document::parse("{}\n")?);
+        }
+        Ok(self)
+    }
+
+    /// Whether the file holds anything that `ctx trim` switched off.
+    pub fn has_trims(&self) -> bool {
+        self.old_receipt
+            .as_ref()
+            .zip(self.before.as_ref())
+            .is_some_and(|(old, file)| old.trims_in(file).next().is_some())
+    }
+
+    /// For a change of trims alone: the file's text without any, if nothing else has changed since the first.
+    fn untrimmed(&self) -> Option<String> {
+        self.wanted.as_ref().filter(|entries| !entries.trims.is_empty())?;
+        let (old, text) = (self.old_receipt.as_ref()?, self.before.as_ref()?.text());
+        match &old.untrimmed {
+            _ if old.trims.is_empty() => Some(text),
+            Some((untrimmed, trimmed)) if *trimmed == digest(text) => Some(untrimmed.clone()),
+            _ => None,
+        }
+    }
+
+    fn dropped_trims(&self) -> Vec<Trim> {
+        let is_dropped = |trim: &&Trim| self.receipt.as_ref().is_some_and(|new| !new.trims.contains(trim));
+        self.old_receipt.iter().flat_map(|old| &old.trims).filter(is_dropped).cloned().collect()
+    }
+
+    fn occasion(&self) -> &'static str {
+        match &self.wanted {
+            Some(entries) if entries.trims.is_empty() => "install",
+            Some(_) => "trim",
+            None => "uninstall",
+        }
+    }
+
     pub fn changes_the_file(&self) -> bool {
         self.before != self.after
     }
 
     /// Whether applying it would do anything, if only to keep the receipts true or to tidy up after a killed run.
     pub fn is_needed(&self) -> bool {
-        let is_stale = self.wanted.is_none() && self.old_receipt.is_some();
+        let is_stale = (self.receipt.is_none() && self.old_receipt.is_some()) || !self.dropped_trims().is_empty();
         self.changes_the_file() || self.adopts() || is_stale || HostLock::is_present(&self.site.path)
     }
 
@@ -168,6 +220,7 @@ impl Patch {
         let path = &self.site.path;
         let created_folder =
             self.receipt.as_ref().or(self.old_receipt.as_ref()).is_some_and(|receipt| receipt.created_folder);
+        let mut saved = None;
         if self.changes_the_file() || HostLock::is_present(path) {
             let _lock = HostLock::take(path)?;
             settings::retry_while_changing(path, || {
@@ -182,21 +235,24 @@ impl Patch {
                     return Ok(true);
                 }
                 now.obstacle(env).map_or(Ok(()), Err)?;
-                let [before, after] = [now.before, now.after].map(|side| side.map(|document| document.bytes()));
+                let [before, after] = [&now.before, &now.after].map(|side| side.as_ref().map(Document::bytes));
                 if let Some(before) = &before {
-                    let occasion = if self.wanted.is_some() { "install" } else { "uninstall" };
-                    backups.take(path, before, occasion, self.old_receipt.as_ref())?;
+                    backups.take(path, before, self.occasion(), self.old_receipt.as_ref())?;
                 }
-                if let Some(receipt) = now.receipt {
-                    Receipt { created_folder, ..receipt }.save(env)?;
+                saved = now.receipt.clone().map(|receipt| Receipt { created_folder, ..receipt });
+                if let Some(receipt) = &saved {
+                    // A trim stays on record until it has left the file.
+                    Receipt { trims: [receipt.trims.clone(), now.dropped_trims()].concat(), ..receipt.clone() }
+                        .save(env)?;
                 }
                 settings::swap(path, before.as_deref(), after.as_deref())
             })?;
         }
-        if let Some(mut receipt) = self.receipt.clone().filter(|_| !self.changes_the_file() && self.adopts()) {
+        let is_unsaved = (!self.changes_the_file() && self.adopts()) || !self.dropped_trims().is_empty();
+        if let Some(mut receipt) = saved.or_else(|| self.receipt.clone()).filter(|_| is_unsaved) {
             receipt.save(env)?;
         }
-        if let Some(receipt) = self.old_receipt.as_ref().filter(|_| self.wanted.is_none()) {
+        if let Some(receipt) = self.old_receipt.as_ref().filter(|_| self.receipt.is_none()) {
             if created_folder {
                 // Fails, as it should, if anything else is in there.
                 let _ = std::fs::remove_dir(path.with_file_name(""));

@@ -16,6 +16,7 @@ use crate::config::Config;
 use crate::env::Env;
 use crate::error::hinted;
 use crate::fs::{is_same_file, resolve, settings};
+use crate::host::json_hooks::Entries;
 use crate::host::wants::{Artifact, Choices, Goal, Request};
 use crate::host::{Host, Scope, Site, json_hooks};
 use crate::jsonc::Document;
@@ -71,7 +72,7 @@ impl<'a> Planner<'a> {
 
     /// `installed_as` is the program that the site's entries name, if it is to stay.
     pub fn compare(&self, site: &Site, goal: Goal<'_>, installed_as: Option<&str>) -> Comparison {
-        let (env, receipt) = (&site.account_env(self.env), self.receipts.of(&site.path));
+        let env = &site.account_env(self.env);
         let (binary, program) = self.program(site, installed_as);
         // First, so that a file past the limits is refused before the host tries to read it.
         let mut document = site.host.profile().settings.map(|_| settings::read(&site.path));
@@ -82,7 +83,8 @@ impl<'a> Planner<'a> {
                 return comparison;
             }
         }
-        let (project, config, is_recorded) = (self.project, self.config, receipt.is_some());
+        let (project, config, is_recorded) =
+            (self.project, self.config, self.receipts.of_install(&site.path).is_some());
         let wants =
             site.host.wants(&Request { site, goal, env, project, config, binary: &binary, program, is_recorded });
         let mut wants = wants.unwrap_or_else(|error| {
@@ -101,11 +103,8 @@ impl<'a> Planner<'a> {
                         Goal::Refresh => Some(entries.narrowed_to(&document.clone().unwrap_or_default())),
                         Goal::Uninstall => None,
                     };
-                    match Patch::between(site, document, entries, receipt, env) {
-                        Ok(mut patch) => {
-                            patch.receipt.iter_mut().for_each(|new| new.created_folder |= self.created_folder_of(site));
-                            comparison.actions.push(Action::Patch(Box::new(patch)));
-                        }
+                    match self.patch(site, document, entries) {
+                        Ok(action) => comparison.actions.push(action),
                         Err(error) => comparison.refusals.push(error),
                     }
                 }
@@ -121,6 +120,13 @@ impl<'a> Planner<'a> {
         }
         comparison.remarks = wants.remarks;
         comparison
+    }
+
+    pub(super) fn patch(&self, site: &Site, document: Option<Document>, entries: Option<Entries>) -> Result<Action> {
+        let (receipt, env) = (self.receipts.of(&site.path), site.account_env(self.env));
+        let mut patch = Patch::between(site, document, entries, receipt, &env)?;
+        patch.receipt.iter_mut().for_each(|new| new.created_folder |= self.created_folder_of(site));
+        Ok(Action::Patch(Box::new(patch)))
     }
 
     /// Two scopes share a folder. If ctx made it for one, it goes with whichever is uninstalled last.
@@ -184,7 +190,7 @@ impl<'a> Planner<'a> {
     }
 
     /// Where a project's file really is, if a link that may have come with the repository leads out of the project.
-    fn escape(&self, site: &Site) -> Option<PathBuf> {
+    pub(super) fn escape(&self, site: &Site) -> Option<PathBuf> {
         let (target, file) = (resolve(&site.path), site.path.strip_prefix(self.project).ok()?);
         let is_agreed = self.receipts.of(&site.path).is_some_and(|receipt| receipt.site == *site);
         let mut links = file.ancestors().filter(|step| *step != Path::new("") && self.project.join(step).is_symlink());
@@ -208,11 +214,11 @@ impl<'a> Planner<'a> {
 
     /// Brings what is installed to this release's form, and adds nothing that the user has removed.
     pub fn refresh(&self) -> Plan {
-        let mut plan = if self.receipts.sites().next().is_some() { self.with_the_binary() } else { Plan::default() };
+        let mut plan = if self.receipts.has_an_install() { self.with_the_binary() } else { Plan::default() };
         for site in self.sites() {
             let mut comparison = self.compare(&site, Goal::Refresh, None);
             // Entries with no receipt came from another machine, or were typed.
-            if site.host.profile().settings.is_some() && self.receipts.of(&site.path).is_none() {
+            if site.host.profile().settings.is_some() && self.receipts.of_install(&site.path).is_none() {
                 comparison.actions.retain(|action| !matches!(action, Action::Patch(_)));
                 comparison.refusals.clear();
             }

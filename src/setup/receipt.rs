@@ -7,9 +7,12 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::stored;
+use crate::budget::is_default;
 use crate::env::Env;
 use crate::fs::{atomic, digest, has_extension, key_of, list, resolve, settings};
+use crate::host::json_hooks::Trim;
 use crate::host::{Scope, Site};
+use crate::jsonc::Document;
 use crate::platform;
 
 const PATCH: &str = "json";
@@ -40,6 +43,15 @@ pub struct Receipt {
     /// The command that ctx's status line was given to keep.
     pub chained: Option<String>,
     pub claims: BTreeSet<String>,
+    /// What `ctx trim` has switched off, in that order.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub trims: Vec<Trim>,
+    /// ctx was never installed here: the receipt goes with the last trim.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_for_trims: bool,
+    /// Where ctx is installed too: the file before the first trim, and the digest of what the trims have made of it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub untrimmed: Option<(String, String)>,
     pub created_folder: bool,
     /// The entries were there first, so what ctx's settings replaced is not known.
     #[serde(default)]
@@ -67,6 +79,11 @@ impl Receipt {
         let is_intact = || settings::peek(path).is_some_and(|file| self.written.last() == Some(&digest(file.text())));
         let is_replaced = || self.folder_id.is_some() && self.folder_id != folder_id(path) && !is_intact();
         !path.exists() || (self.site.scope != Scope::User && is_replaced())
+    }
+
+    /// The trims that the user has not taken out of `document` since.
+    pub fn trims_in<'r>(&'r self, document: &'r Document) -> impl Iterator<Item = &'r Trim> {
+        self.trims.iter().filter(|trim| trim.setting.place_in(document).is_some())
     }
 
     pub fn discard(&self) -> Result<()> {
@@ -127,6 +144,15 @@ impl Receipts {
 
     pub fn of(&self, settings: &Path) -> Option<&Receipt> {
         self.patches.get(&resolve(settings))
+    }
+
+    /// The same, unless it records trims alone.
+    pub fn of_install(&self, settings: &Path) -> Option<&Receipt> {
+        self.of(settings).filter(|receipt| !receipt.is_for_trims)
+    }
+
+    pub fn has_an_install(&self) -> bool {
+        !self.sites_with_files.is_empty() || self.patches.values().any(|receipt| !receipt.is_for_trims)
     }
 
     pub fn sites(&self) -> impl Iterator<Item = &Site> {

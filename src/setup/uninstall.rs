@@ -102,10 +102,10 @@ impl Planner<'_> {
         self.receipts.of(&site.path).is_some() || settings::read_bytes(&site.path).map_or(true, names_ctx)
     }
 
-    /// Whether the host would run ctx from `site` today. A receipt alone does not say so: its folder may be gone.
+    /// Whether the host would run ctx from `site` today, or ctx has trims to put back there. A receipt alone does not say so: its folder may be gone.
     fn runs_ctx(&self, site: &Site, comparison: &Comparison) -> bool {
         let is_entry = |action: &Action| match action {
-            Action::Patch(patch) => patch.before.as_ref().is_some_and(mentions_ctx),
+            Action::Patch(patch) => patch.before.as_ref().is_some_and(mentions_ctx) || patch.has_trims(),
             Action::Files(_) => site.host.profile().settings.is_none() && site.path.exists(),
             _ => false,
         };

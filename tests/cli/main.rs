@@ -14,7 +14,9 @@ mod other_hosts;
 mod reading;
 mod reference;
 mod report;
+mod sessions;
 mod stress;
+mod trim;
 
 // These need a POSIX shell, links, modes or a pseudo-terminal.
 #[cfg(unix)]

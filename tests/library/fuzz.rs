@@ -45,6 +45,7 @@ fn any_settings_that_parse_can_be_edited_and_reverted() {
             return;
         }
         let wanted = Entries {
+            trims: Vec::new(),
             host: "claude",
             shell: Shell::Posix,
             program: "ctx".into(),
@@ -105,7 +106,13 @@ fn any_transcript_or_event_gives_a_finite_forecast() {
             bytes
                 .split(|byte| *byte == b'\n')
                 .for_each(|line| host.read_line(line, false, &mut Facts::default(), &mut entries));
-            entries.into_iter().for_each(|entry| report.apply(entry, Density::default()));
+            entries.into_iter().for_each(|entry| report.apply(entry, &Facts::default(), Density::default()));
+            let growth = report.rows.windows(2).map(|pair| pair[1].tokens.saturating_sub(pair[0].tokens));
+            assert_eq!(
+                report.breakdown.total(),
+                report.rows.iter().take(1).map(|row| row.tokens).chain(growth).sum::<u64>()
+            );
+            let _ = host.loader().map(|loader| loader.read_mentions(bytes));
             assert!(report.rows.iter().all(|step| step.tokens > 0 && step.tokens_per_call.is_normal()));
         }
     });

@@ -7,7 +7,7 @@ use super::generators::{command, settings_file};
 use super::seeded;
 use crate::env::Env;
 use crate::host::claude::{Claude, SHAPE};
-use crate::host::json_hooks::{Entries, Line, Patched};
+use crate::host::json_hooks::{Entries, Line, Patched, Setting, Trim};
 use crate::host::{Scope, Site};
 use crate::jsonc::Document;
 use crate::setup::patch::Patch;
@@ -23,8 +23,20 @@ fn wanted() -> impl Strategy<Value = Entries> {
             hooks: Some(true),
             line: Some(Line { replace: Some(replace), ..Line::default() }),
             claims: SHAPE.claims.iter().zip(claimed).collect(),
+            trims: Vec::new(),
         },
     )
+}
+
+/// Switches the items with these numbers off, or puts them back.
+fn trims(numbers: &[usize], is_wanted: bool) -> Entries {
+    let all = [("/permissions/deny", true), ("/skillOverrides/a~1b", false), ("/deniedMcpServers", true)];
+    let trim = |&number: &usize| {
+        let (pointer, is_member) = all[number];
+        let setting = Setting { pointer: pointer.into(), value: "\"it\"".into(), is_member };
+        (Trim { item: number.to_string(), setting }, is_wanted)
+    };
+    Entries { trims: numbers.iter().map(trim).collect(), ..Entries::unchanged(&Claude, &Env::default()) }
 }
 
 fn edit(wanted: Option<&Entries>, text: &str, receipt: Option<Receipt>) -> (String, Option<Receipt>) {
@@ -44,6 +56,20 @@ proptest! {
         let (twice, receipt) = edit(Some(&wanted), &once, receipt);
         prop_assert_eq!(&twice, &once);
         prop_assert_eq!(edit(None, &twice, receipt).0, original);
+    }
+
+    #[test]
+    fn undoing_trims_gives_back_the_same_bytes((original, _) in settings_file(), install in proptest::option::of(wanted())) {
+        let (start, receipt) = install.as_ref().map_or((original.clone(), None), |it| edit(Some(it), &original, None));
+        let (text, receipt) = edit(Some(&trims(&[0, 1], true)), &start, receipt);
+        let (text, receipt) = edit(Some(&trims(&[2, 0], true)), &text, receipt);
+        prop_assert_eq!(&edit(None, &text, receipt.clone()).0, &original);
+        let (text, receipt) = edit(Some(&trims(&[0], false)), &text, receipt);
+        let (text, receipt) = edit(Some(&trims(&[1, 2], false)), &text, receipt);
+        prop_assert_eq!((&text, receipt.is_some()), (&start, install.is_some()));
+        if receipt.is_some() {
+            prop_assert_eq!(edit(None, &text, receipt).0, original);
+        }
     }
 
     #[test]

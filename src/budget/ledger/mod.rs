@@ -143,7 +143,7 @@ impl Ledger {
                 self.compact(id, self.latest.as_ref().filter(is_mid_turn).map(|latest| latest.input), None);
             }
             Entry::Removal { ref ids } => self.remove(ids),
-            Entry::Text { bytes, prompt: Some(prompt) } => {
+            Entry::Text { bytes, prompt: Some(prompt), .. } => {
                 self.replays.is_under_way = !self.replays.seen.insert(prompt.id);
                 if !self.replays.is_under_way
                     && prompt.follows.is_some_and(|message| !self.replays.followed.insert(message))
@@ -157,6 +157,7 @@ impl Ledger {
             }
             Entry::Rewind => self.go_back(),
             _ if self.replays.is_under_way => {}
+            Entry::Frame { .. } | Entry::Cached(_) => {}
             Entry::Text { bytes, .. } => self.add_text(bytes),
             Entry::Notice { bytes } => {
                 self.has_notices = true;

@@ -54,7 +54,7 @@ impl Response {
     }
 
     /// Older hosts record a placeholder of a few tokens, far too few for the text.
-    pub(super) fn output_tokens(&self, density: Density) -> u64 {
+    pub fn output_tokens(&self, density: Density) -> u64 {
         let is_placeholder = self.output.saturating_mul(8) < self.output_bytes;
         density.tokens(self.output_bytes).filter(|_| is_placeholder).unwrap_or(self.output)
     }

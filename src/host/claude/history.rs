@@ -1,27 +1,141 @@
-//! Where Claude Code keeps its conversations.
+//! Where Claude Code keeps its conversations, and what it calls them.
 
+use std::borrow::Cow;
+use std::io;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
+use memchr::memmem::Finder;
 use serde::Deserialize;
+use serde_json::value::RawValue;
 
-use crate::fs::{has_extension, list};
+use crate::fs::{has_extension, list, modified};
+use crate::host::history::{About, Burden, Subagent, title_from};
+use crate::host::input::{lenient, seconds};
 use crate::host::transcript::Transcript;
+use crate::platform::read_bounded;
 
-/// Subagents' transcripts lie deeper, except in old versions, which name them `agent-`.
-pub fn transcripts(folder: &Path) -> impl Iterator<Item = PathBuf> {
-    list(&folder.join("projects")).flat_map(|project| list(&project)).filter(|path| has_extension(path, "jsonl"))
+const SUBAGENT_PREFIX: &str = "agent-";
+const LARGEST_META: u64 = 64 << 10;
+/// The host limits a command's output in characters.
+const CHARACTERS_PER_TOKEN: u64 = 3;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Line<'a> {
+    #[serde(rename = "type")]
+    kind: Option<&'a str>,
+    cwd: Option<PathBuf>,
+    timestamp: Option<&'a str>,
+    is_meta: Option<bool>,
+    is_compact_summary: Option<bool>,
+    message: Option<Message<'a>>,
+    custom_title: Option<String>,
+    ai_title: Option<String>,
 }
 
-pub fn project_of(transcript: &Path) -> Option<PathBuf> {
-    #[derive(Deserialize)]
-    struct Line {
-        cwd: PathBuf,
+#[derive(Deserialize)]
+struct Message<'a> {
+    #[serde(borrow)]
+    content: Option<&'a RawValue>,
+}
+
+#[derive(Deserialize)]
+struct Block<'a> {
+    #[serde(borrow)]
+    text: Option<Cow<'a, str>>,
+}
+
+/// The file beside a subagent's transcript. Older hosts write none.
+#[derive(Deserialize, Default)]
+#[serde(default, rename_all = "camelCase")]
+struct Meta {
+    agent_type: Option<String>,
+    description: Option<String>,
+    finished: bool,
+}
+
+/// Subagents' transcripts lie deeper, except in old versions, which name them `agent-`.
+pub fn transcripts(folder: &Path) -> Vec<PathBuf> {
+    let files = list(&folder.join("projects")).flat_map(|project| list(&project));
+    files.filter(|path| has_extension(path, "jsonl")).collect()
+}
+
+pub fn is_subagent(transcript: &Path) -> bool {
+    transcript.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(SUBAGENT_PREFIX.as_bytes()))
+}
+
+/// The texts of a message, which is one text or a list of blocks.
+pub fn texts(content: &RawValue) -> Vec<Cow<'_, str>> {
+    match lenient::<Vec<Block<'_>>>(Some(content)) {
+        Some(blocks) => blocks.into_iter().filter_map(|block| block.text).collect(),
+        None => lenient(Some(content)).into_iter().collect(),
     }
-    let mut project = None;
-    let first = |line: &[u8], _| {
-        project = serde_json::from_slice::<Line>(line).ok().map(|line| line.cwd);
-        project.is_none()
+}
+
+/// What is between `<name>` and `</name>`.
+pub fn tagged<'t>(text: &'t str, name: &str) -> Option<&'t str> {
+    Some(text.split_once(&format!("<{name}>"))?.1.split_once(&format!("</{name}>"))?.0)
+}
+
+/// A prompt as it was typed. The host puts its own words, and commands that call no model, in other tags.
+fn as_typed(text: &str) -> Option<String> {
+    if text.starts_with("<command-message>") {
+        let arguments = tagged(text, "command-args").unwrap_or_default();
+        return title_from(&format!("{} {arguments}", tagged(text, "command-name")?));
+    }
+    title_from(text).filter(|title| !title.starts_with('<'))
+}
+
+pub fn about(path: &Path) -> io::Result<Option<About>> {
+    let mut transcript = Transcript::open(path)?;
+    let (mut project, mut started_at, mut prompt) = (None, None, None);
+    transcript.read_head(|line| {
+        let Ok(line) = serde_json::from_slice::<Line<'_>>(line) else { return true };
+        started_at = started_at.or_else(|| seconds(line.timestamp?));
+        project = project.take().or(line.cwd);
+        let is_typed = line.kind == Some("user") && line.is_meta != Some(true) && line.is_compact_summary != Some(true);
+        let content = line.message.and_then(|message| message.content).filter(|_| is_typed);
+        prompt = content.and_then(|content| texts(content).iter().find_map(|text| as_typed(text)));
+        prompt.is_none()
+    })?;
+    let (finder, mut custom, mut generated) = (Finder::new(b"-title\""), None, None);
+    transcript.read_tail(|line| {
+        if let Some(line) = finder.find(line).and_then(|_| serde_json::from_slice::<Line<'_>>(line).ok()) {
+            (custom, generated) = (line.custom_title.or(custom.take()), line.ai_title.or(generated.take()));
+        }
+    })?;
+    let title = [custom, generated].into_iter().flatten().find_map(|title| title_from(&title)).or(prompt);
+    Ok(project.map(|project| About { project, title, started_at, is_subagent: is_subagent(path) }))
+}
+
+/// Each run of a workflow has a folder for its agents.
+pub fn subagents(transcript: &Path, since: SystemTime) -> Vec<Subagent> {
+    let folder = transcript.with_extension("").join("subagents");
+    let files = list(&folder).chain(list(&folder.join("workflows")).flat_map(|run| list(&run)));
+    let describe = |transcript: PathBuf| {
+        let id = transcript.file_stem()?.to_str()?.strip_prefix(SUBAGENT_PREFIX)?.to_owned();
+        let meta = read_bounded(&transcript.with_extension("meta.json"), LARGEST_META).ok().flatten();
+        let meta: Meta = meta.and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default();
+        let (name, task) = (meta.agent_type.unwrap_or_else(|| id.clone()), meta.description);
+        Some(Subagent { id, name, task, transcript, is_finished: meta.finished })
     };
-    Transcript::open(transcript).ok()?.read_lines(0, first).ok()?;
-    project
+    files.filter(|file| has_extension(file, "jsonl") && modified(file) >= Some(since)).filter_map(describe).collect()
+}
+
+pub fn remedy(burden: Burden<'_>) -> Option<String> {
+    Some(match burden {
+        Burden::Memory => "/memory".to_owned(),
+        Burden::LongResults { tool: "Bash", longest } => {
+            format!("BASH_MAX_OUTPUT_LENGTH={} claude", longest * CHARACTERS_PER_TOKEN)
+        }
+        Burden::LongResults { tool: "Read", longest } => {
+            format!("CLAUDE_CODE_FILE_READ_MAX_OUTPUT_TOKENS={longest} claude")
+        }
+        Burden::LongResults { tool, longest } if tool.starts_with("mcp__") => {
+            format!("MAX_MCP_OUTPUT_TOKENS={longest} claude")
+        }
+        Burden::LongResults { .. } => return None,
+        Burden::ExpiredCache | Burden::ChangedModel => "/compact".to_owned(),
+    })
 }

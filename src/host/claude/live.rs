@@ -2,27 +2,20 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::process::Command;
-use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::{Claude, SHAPE, launch};
+use super::control::{self, Control, Start};
+use super::{Claude, SHAPE};
 use crate::env::Env;
 use crate::host::{Answer, Finding, Host, Scope, json_hooks};
-use crate::process::Dialogue;
+use crate::shell;
 use crate::text::printable;
-use crate::{git, shell};
 
-const PATIENCE: Duration = Duration::from_secs(20);
-/// With this overlay the host lists hooks and runs none.
-const OVERLAY: &str = r#"{"disableAllHooks":true}"#;
+/// What the host calls the settings with which ctx starts it.
 const OVERLAY_SOURCE: &str = "flagSettings";
-const FLAGS: &str =
-    "-p --input-format stream-json --output-format stream-json --verbose --no-session-persistence --strict-mcp-config";
 
 /// The files' values are left unread, all but one: they include `env`.
 #[derive(Deserialize)]
@@ -85,57 +78,19 @@ struct Mode {
     exit_hint: String,
 }
 
-/// Only what the user has accepted by name counts. The host may trust more.
-fn is_trusted(project: &Path, env: &Env) -> bool {
-    #[derive(Deserialize)]
-    struct State {
-        projects: BTreeMap<String, Project>,
-    }
-    #[derive(Deserialize)]
-    #[serde(rename_all = "camelCase")]
-    struct Project {
-        #[serde(default)]
-        has_trust_dialog_accepted: bool,
-    }
-    let root = git::root(project);
-    let names = [Some(project.to_owned()), root.map(Path::to_owned), root.and_then(git::main_checkout)];
-    let projects = launch::global_state::<State>(env).map(|state| state.projects).unwrap_or_default();
-    projects.into_iter().any(|(path, own)| own.has_trust_dialog_accepted && names.contains(&Some(path.into())))
-}
-
 pub fn ask(program: &Path, env: &Env, project: &Path) -> Result<Answer> {
-    let mut command = Command::new(program);
-    command.args(FLAGS.split(' ')).args(["--settings", OVERLAY]);
-    // An administrator's hooks run whatever the overlay says, and ctx's may be among them.
-    command.env("CTX_DISABLE", "1").env("DISABLE_AUTOUPDATER", "1").env_remove(super::PROFILE.marker_variable);
-    // Without a terminal the host asks nobody for trust. It would run the project's `apiKeyHelper`, and git in its folder.
-    let elsewhere = (!is_trusted(project, env)).then(tempfile::tempdir).transpose()?;
-    match &elsewhere {
-        Some(empty) => command.current_dir(empty).args(["--setting-sources", "user"]),
-        None => command.current_dir(project),
-    };
-    let mut host = Dialogue::start(&mut command, PATIENCE)?;
-    request::<Value>(&mut host, "initialize")?;
-    let (settings, listing) = (request(&mut host, "get_settings")?, request(&mut host, "get_hooks_listing")?);
-    drop(host);
-    let answer = judge(&settings, &listing, env, project);
-    Ok(match elsewhere {
-        Some(_) => Answer {
+    let trusted = Some(project).filter(|project| control::is_trusted(project, env));
+    let start = Start { project: trusted, with_servers: false, overlay: json!({}), patience: Answer::PATIENCE };
+    let mut host = Control::start(program, start)?;
+    let answer = judge(&host.ask("get_settings")?, &host.ask("get_hooks_listing")?, env, project);
+    Ok(match trusted {
+        None => Answer {
             checked: "your own settings and hooks, but not this folder's, which you have not trusted in it".into(),
             scopes: &[Scope::User],
             ..answer
         },
-        None => answer,
+        Some(_) => answer,
     })
-}
-
-fn request<T: DeserializeOwned>(host: &mut Dialogue, subtype: &str) -> Result<T> {
-    let question = json!({"type": "control_request", "request_id": subtype, "request": {"subtype": subtype}});
-    let answer = host.ask(&question, |line| line["response"]["request_id"] == subtype)?;
-    ensure!(answer["response"]["subtype"] == "success", "it is too old to answer `{subtype}`");
-    // The parser's own message could quote a value.
-    T::deserialize(&answer["response"]["response"])
-        .map_err(|_| anyhow::anyhow!("ctx cannot read its answer to `{subtype}`"))
 }
 
 fn judge(settings: &Settings, listing: &Listing, env: &Env, project: &Path) -> Answer {

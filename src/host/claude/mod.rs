@@ -6,6 +6,7 @@ pub mod bridge;
 mod checks;
 mod chosen;
 mod compaction;
+mod control;
 mod expansion;
 mod facts;
 mod history;
@@ -20,15 +21,20 @@ pub mod settings;
 pub mod tick;
 mod tokens;
 mod transcript;
+mod trim;
 mod wants;
 pub mod weekly;
 
+use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::SystemTime;
 
 use anyhow::Result;
 
+use super::history::{About, Burden, Subagent};
 use super::json_hooks::{self, Shape};
+use super::load::Loader;
 use super::wants::{Request, Wants};
 use super::{Answer, Event, Facts, Feature, Finding, Host, LimitVerdict, News, Profile, Scope, Site, Situation};
 use crate::budget::entry::Entry;
@@ -176,15 +182,27 @@ impl Host for Claude {
     }
 
     fn is_subagent_transcript(&self, path: &Path) -> bool {
-        path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"agent-"))
+        history::is_subagent(path)
     }
 
     fn transcripts(&self, env: &Env) -> Vec<PathBuf> {
-        history::transcripts(&self.folder(env)).filter(|path| !self.is_subagent_transcript(path)).collect()
+        history::transcripts(&self.folder(env))
     }
 
-    fn project_of(&self, transcript: &Path) -> Option<PathBuf> {
-        history::project_of(transcript)
+    fn about(&self, transcript: &Path) -> io::Result<Option<About>> {
+        history::about(transcript)
+    }
+
+    fn subagents(&self, transcript: &Path, since: SystemTime) -> Vec<Subagent> {
+        history::subagents(transcript, since)
+    }
+
+    fn remedy(&self, burden: Burden<'_>) -> Option<String> {
+        history::remedy(burden)
+    }
+
+    fn loader(&self) -> Option<&'static dyn Loader> {
+        Some(&Self)
     }
 
     fn ask(&self, program: &Path, env: &Env, project: &Path) -> Option<Result<Answer>> {

@@ -90,7 +90,7 @@ impl Instant {
     pub fn seconds(&self) -> Option<u64> {
         match self {
             Self::Seconds(seconds) => Some(*seconds as u64),
-            Self::Text(text) => text.parse::<jiff::Timestamp>().ok()?.as_second().try_into().ok(),
+            Self::Text(text) => crate::host::input::seconds(text),
         }
     }
 }

@@ -5,12 +5,12 @@ use std::borrow::Cow;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::attachment::Attachment;
+use super::attachment::{Attachment, kind_of_prompt};
 use super::compaction::EARLIEST_COMPACTION;
-use crate::budget::entry::{Entry, IMAGE_BYTES, Prompt, UNKNOWN_BYTES};
+use crate::budget::entry::{Cached, Entry, IMAGE_BYTES, Prompt, TextKind, UNKNOWN_BYTES};
 use crate::budget::id::Id;
 use crate::host::Facts;
-use crate::host::input::{MAX_ID_BYTES, lenient};
+use crate::host::input::{MAX_ID_BYTES, lenient, seconds};
 use crate::host::size::{size_of, target_of};
 use crate::text::clip;
 
@@ -37,6 +37,16 @@ struct Line<'a> {
     attachment: Option<Attachment<'a>>,
     rendered: Option<&'a RawValue>,
     compact_metadata: Option<Compaction<'a>>,
+    effort: Option<&'a RawValue>,
+    shape: Option<Shape<'a>>,
+}
+
+/// The part of a request that is not its messages.
+#[derive(Deserialize)]
+struct Shape<'a> {
+    #[serde(borrow)]
+    system: Option<&'a RawValue>,
+    tools: Option<&'a RawValue>,
 }
 
 #[derive(Deserialize)]
@@ -55,7 +65,14 @@ struct Usage<'a> {
     cache_creation_input_tokens: Option<u32>,
     cache_read_input_tokens: Option<u32>,
     output_tokens: Option<u32>,
+    cache_creation: Option<CacheWrites>,
     iterations: Option<Vec<Usage<'a>>>,
+}
+
+#[derive(Deserialize)]
+struct CacheWrites {
+    ephemeral_5m_input_tokens: Option<u32>,
+    ephemeral_1h_input_tokens: Option<u32>,
 }
 
 #[derive(Deserialize)]
@@ -81,7 +98,7 @@ struct Compaction<'a> {
 
 impl Line<'_> {
     fn seconds(&self) -> Option<u64> {
-        self.timestamp?.parse::<jiff::Timestamp>().ok()?.as_second().try_into().ok()
+        seconds(self.timestamp?)
     }
 
     /// The size that made the host compact, if it was the size that did.
@@ -100,6 +117,15 @@ impl Usage<'_> {
     fn of_last_pass(&self) -> &Self {
         let is_main = |pass: &&Self| pass.kind.is_none_or(|kind| kind == "message") && pass.input() > 0;
         self.iterations.iter().flatten().rfind(is_main).unwrap_or(self)
+    }
+
+    fn cached(&self, effort: Option<&RawValue>) -> Cached {
+        let kept_seconds = self.cache_creation.as_ref().and_then(|writes| {
+            let lives = [(writes.ephemeral_5m_input_tokens, 300), (writes.ephemeral_1h_input_tokens, 3600)];
+            lives.into_iter().find(|(tokens, _)| *tokens > Some(0)).map(|(_, seconds)| seconds)
+        });
+        let tokens = self.cache_read_input_tokens.unwrap_or(0).into();
+        Cached { tokens, kept_seconds, effort: effort.map(|level| Id::of(level.get())) }
     }
 
     fn input(&self) -> u64 {
@@ -139,7 +165,7 @@ pub fn read_line(text: &[u8], is_subagent: bool, facts: &mut Facts, entries: &mu
                 facts.answered_by = message.model.as_ref().map(|model| clip(model, MAX_ID_BYTES).to_owned());
             }
             facts.answered_at = line.seconds();
-            read_response(message, line_id, entries);
+            read_response(message, line.effort, line_id, entries);
         }
         // A skill's body follows the call's own result, and is part of what the call costs.
         ("user", Some(Message { content: Some(content), .. }), _) if line.source_call.is_some() => {
@@ -155,17 +181,25 @@ pub fn read_line(text: &[u8], is_subagent: bool, facts: &mut Facts, entries: &mu
                 .uuid
                 .filter(|_| is_typed)
                 .map(|uuid| Prompt { id: Id::of(uuid), follows: line.parent_uuid.map(Id::of) });
-            read_user(content, prompt, entries);
+            read_user(content, if is_typed { kind_of_prompt(content) } else { TextKind::Attachment }, prompt, entries);
         }
         ("attachment", _, Some(attachment)) => attachment.read(line.rendered, entries),
         ("system", ..) if line.subtype == Some("compact_boundary") => {
             entries.push(Entry::Compaction { id: line_id(), automatic_at: line.automatic_at(facts) });
         }
-        _ => {}
+        _ => entries.extend(line.shape.map(|Shape { system, tools }| {
+            let bytes = |part: Option<&RawValue>| part.map_or(0, |part| part.get().len() as u64);
+            Entry::Frame { system_bytes: bytes(system), tool_bytes: bytes(tools) }
+        })),
     }
 }
 
-fn read_response(message: &Message<'_>, line_id: impl FnOnce() -> Id, entries: &mut Vec<Entry>) {
+fn read_response(
+    message: &Message<'_>,
+    effort: Option<&RawValue>,
+    line_id: impl FnOnce() -> Id,
+    entries: &mut Vec<Entry>,
+) {
     let Some(usage) = message.usage.as_ref().map(Usage::of_last_pass) else { return };
     if usage.input() == 0 {
         return;
@@ -177,6 +211,7 @@ fn read_response(message: &Message<'_>, line_id: impl FnOnce() -> Id, entries: &
         output: usage.output_tokens.unwrap_or(0).into(),
         output_bytes: blocks.iter().map(Block::bytes).sum(),
     });
+    entries.push(Entry::Cached(usage.cached(effort)));
     entries.extend(blocks.into_iter().filter(|block| block.kind == "tool_use").map(|block| Entry::Call {
         id: Id::of(block.id.unwrap_or_default()),
         target: block.input.map(|input| target_of(input.get())).unwrap_or_default(),
@@ -185,14 +220,15 @@ fn read_response(message: &Message<'_>, line_id: impl FnOnce() -> Id, entries: &
     }));
 }
 
-fn read_user(content: &RawValue, prompt: Option<Prompt>, entries: &mut Vec<Entry>) {
+fn read_user(content: &RawValue, kind: TextKind, prompt: Option<Prompt>, entries: &mut Vec<Entry>) {
     let Some(blocks) = lenient::<Vec<Block<'_>>>(Some(content).filter(|content| content.get().starts_with('['))) else {
-        return entries.push(Entry::Text { bytes: size_of(content), prompt });
+        return entries.push(Entry::Text { bytes: size_of(content), kind, prompt });
     };
     let (results, others): (Vec<_>, Vec<_>) = blocks.iter().partition(|block| block.kind == "tool_result");
     if !others.is_empty() {
         entries.push(Entry::Text {
             bytes: others.into_iter().map(Block::bytes).sum(),
+            kind,
             prompt: prompt.filter(|_| results.is_empty()),
         });
     }

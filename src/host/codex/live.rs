@@ -3,7 +3,6 @@
 use std::cell::RefCell;
 use std::path::Path;
 use std::process::Command;
-use std::time::Duration;
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
@@ -16,7 +15,6 @@ use crate::host::{Answer, Finding, Scope, Severity};
 use crate::process::Dialogue;
 use crate::{shell, text};
 
-const PATIENCE: Duration = Duration::from_secs(20);
 const SETTLES: &[&str] =
     &["settings-ignored", "hooks-disabled", "hooks-unapproved", "hooks-elsewhere", "folder-untrusted"];
 
@@ -33,7 +31,7 @@ pub fn ask(program: &Path, home: &Path, env: &Env, project: &Path) -> Result<Ans
     let mut command = Command::new(program);
     // The project is only named in the questions, so Codex applies its own rule of trust to it.
     command.arg("app-server").current_dir(&env.home).env(PROFILE.folder_variable, home);
-    let mut server = Dialogue::start(&mut command, PATIENCE)?;
+    let mut server = Dialogue::start(&mut command, Answer::PATIENCE)?;
     let warnings = RefCell::new(Vec::new());
     let request = |server: &mut Dialogue, method: &str, params: Value| {
         server.ask(&json!({"id": method, "method": method, "params": params}), |line| {

@@ -12,12 +12,16 @@ mod sessions;
 mod trust;
 mod turn;
 
+use std::collections::HashMap;
+use std::io;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
+use super::history::{About, Burden, Subagent};
 use super::json_hooks::payload::{self, Call, Origin};
 use super::json_hooks::{self, Shape};
 use super::size::capped;
@@ -187,11 +191,27 @@ impl Host for Codex {
     }
 
     fn transcripts(&self, env: &Env) -> Vec<PathBuf> {
-        sessions::of_main_agents(&self.folder(env))
+        sessions::rollouts(&self.folder(env).join("sessions"))
     }
 
-    fn project_of(&self, transcript: &Path) -> Option<PathBuf> {
-        Some(sessions::header(transcript)?.cwd)
+    fn session_of(&self, transcript: &Path) -> Option<String> {
+        sessions::session_of(transcript)
+    }
+
+    fn about(&self, transcript: &Path) -> io::Result<Option<About>> {
+        sessions::about(transcript)
+    }
+
+    fn titles(&self, env: &Env) -> HashMap<String, String> {
+        sessions::titles(&self.folder(env))
+    }
+
+    fn subagents(&self, transcript: &Path, since: SystemTime) -> Vec<Subagent> {
+        sessions::subagents(transcript, since)
+    }
+
+    fn remedy(&self, burden: Burden<'_>) -> Option<String> {
+        sessions::remedy(burden)
     }
 
     fn ask(&self, program: &Path, env: &Env, project: &Path) -> Option<Result<Answer>> {

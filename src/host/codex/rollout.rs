@@ -7,11 +7,11 @@ use serde_json::value::RawValue;
 
 use super::CodexFacts;
 use super::turn::Usage;
-use crate::budget::entry::Entry;
+use crate::budget::entry::{Cached, Entry, TextKind};
 use crate::budget::id::Id;
 use crate::budget::providers::{Period, Quota};
 use crate::host::Facts;
-use crate::host::input::{MAX_ID_BYTES, lenient};
+use crate::host::input::{MAX_ID_BYTES, lenient, seconds};
 use crate::host::size::{size_of, target_of, text_entry};
 
 /// The rate limits of the account as a whole. Some models have a bucket of their own besides.
@@ -21,6 +21,7 @@ const MAIN_BUCKET: &str = "codex";
 struct Line<'a> {
     #[serde(rename = "type")]
     kind: &'a str,
+    timestamp: Option<&'a str>,
     payload: Payload<'a>,
 }
 
@@ -29,6 +30,7 @@ struct Payload<'a> {
     #[serde(rename = "type")]
     kind: Option<&'a str>,
     cli_version: Option<&'a RawValue>,
+    base_instructions: Option<&'a RawValue>,
     model: Option<&'a RawValue>,
     turn_attribution: Option<Attribution<'a>>,
     num_turns: Option<usize>,
@@ -80,20 +82,30 @@ struct RateLimit {
     resets_at: Option<u64>,
 }
 
+impl Payload<'_> {
+    /// Codex's estimate after a compaction has no input, and is no reading.
+    fn usage(&self) -> Option<Usage> {
+        self.usage.or(self.info.as_ref().and_then(|info| info.last_token_usage)).filter(|usage| usage.input_tokens > 0)
+    }
+}
+
 pub fn read_line(text: &[u8], facts: &mut Facts, entries: &mut Vec<Entry>) {
-    let Ok(Line { kind, payload }) = serde_json::from_slice(text) else { return };
+    let Ok(Line { kind, timestamp, payload }) = serde_json::from_slice(text) else { return };
     let is_same_model = kind == "token_usage_record" && lenient::<String>(payload.model) == facts.model;
     read_facts(kind, &payload, facts);
     let kind = if ["event_msg", "response_item"].contains(&kind) { payload.kind.unwrap_or_default() } else { kind };
     let mut own: CodexFacts = facts.private();
     let before = (own.turn, own.reasoning.clone(), own.has_own_reminder);
     if ["message", "reasoning", "task_started", "task_complete", "turn_aborted"].contains(&kind) || is_call(kind) {
-        entries.extend(own.turn.release().map(response));
+        entries.extend(own.turn.release().into_iter().flat_map(response));
     }
     if kind == "token_usage_record" {
         own.turn.note_request(is_same_model);
     }
-    entries.extend(entry(kind, payload, text, &mut own));
+    if ["token_usage_record", "token_count"].contains(&kind) && payload.usage().is_some_and(|it| own.turn.is_new(it)) {
+        facts.answered_at = timestamp.and_then(seconds);
+    }
+    read_entries(kind, payload, text, &mut own, entries);
     if (own.turn, &own.reasoning, own.has_own_reminder) != (before.0, &before.1, before.2) {
         facts.set_private(own);
     }
@@ -119,11 +131,15 @@ fn is_call(kind: &str) -> bool {
     ["function_call", "custom_tool_call", "local_shell_call"].contains(&kind)
 }
 
-fn entry(kind: &str, payload: Payload<'_>, text: &[u8], own: &mut CodexFacts) -> Option<Entry> {
+fn read_entries(kind: &str, payload: Payload<'_>, text: &[u8], own: &mut CodexFacts, entries: &mut Vec<Entry>) {
     let CodexFacts { turn, reasoning, has_own_reminder, .. } = own;
     let call = Id::of(payload.call_id.unwrap_or_default());
     match kind {
-        "session_meta" => reasoning.restart(),
+        "session_meta" => {
+            reasoning.restart();
+            let frame = |text| Entry::Frame { system_bytes: size_of(text), tool_bytes: 0 };
+            entries.extend(payload.base_instructions.map(frame));
+        }
         "task_started" => turn.reset(payload.turn_attribution.is_some_and(|cause| cause.turn_trigger.is_some())),
         "task_complete" | "turn_aborted" => turn.reset(false),
         // This follows the check for a compaction before the prompt, and comes before the prompt's hook.
@@ -133,35 +149,33 @@ fn entry(kind: &str, payload: Payload<'_>, text: &[u8], own: &mut CodexFacts) ->
         }
         "reasoning" => reasoning.add(payload.encrypted_content.map_or(0, size_of)),
         "token_usage_record" | "token_count" => {
-            let usage = payload.usage.or(payload.info.as_ref().and_then(|info| info.last_token_usage));
-            // Codex's estimate after a compaction has no input, and is no reading.
-            let usage = usage.filter(|usage| usage.input_tokens > 0)?;
+            let Some(usage) = payload.usage() else { return };
             if let Some(is_included) = payload.info.and_then(|info| info.last_usage_includes_reasoning) {
                 reasoning.note_included(is_included);
             }
-            return turn.note_usage(usage).map(response);
+            entries.extend(turn.note_usage(usage).into_iter().flat_map(response));
         }
         "thread_rolled_back" => {
             reasoning.roll_back(payload.num_turns.unwrap_or(1));
-            return Some(Entry::Rewind);
+            entries.push(Entry::Rewind);
         }
         "compacted" => {
             let automatic_at = turn.note_compaction().and_then(|size| reasoning.note_compaction(size));
             reasoning.restart();
-            return Some(Entry::Compaction { id: Id::of(text), automatic_at });
+            entries.push(Entry::Compaction { id: Id::of(text), automatic_at });
         }
         _ if is_call(kind) => {
             let tool = payload.name.unwrap_or_default().into_owned();
             turn.note_call(&tool);
             let target =
                 lenient::<String>(payload.arguments).map(|arguments| target_of(&arguments)).unwrap_or_default();
-            return Some(Entry::Call { id: call, tool, target, early: true });
+            entries.push(Entry::Call { id: call, tool, target, early: true });
         }
         "function_call_output" | "custom_tool_call_output" => {
             let bytes = payload.output.map_or(0, size_of);
             turn.note_added(bytes);
             turn.script_bytes = None;
-            return Some(Entry::Result { call, bytes });
+            entries.push(Entry::Result { call, bytes });
         }
         "message" if payload.role == Some("assistant") => turn.note_text(),
         "message" => {
@@ -172,20 +186,36 @@ fn entry(kind: &str, payload: Payload<'_>, text: &[u8], own: &mut CodexFacts) ->
             if has("user.") {
                 reasoning.note_prompt();
             }
-            let content = payload.content?;
-            turn.note_added(size_of(content));
-            return Some(text_entry(content, None));
+            turn.note_added(payload.content.map_or(0, size_of));
+            let items = lenient::<Vec<&RawValue>>(payload.content).into_iter().flatten();
+            entries.extend(items.map(|item| text_entry(item, kind_of(item, payload.role))));
         }
         _ => {}
     }
-    None
+}
+
+/// Codex opens what it adds with a tag or a heading. Older versions have no other mark.
+pub fn kind_of(item: &RawValue, role: Option<&str>) -> TextKind {
+    #[derive(Deserialize)]
+    struct Item<'a> {
+        #[serde(borrow)]
+        text: &'a RawValue,
+    }
+    let text = lenient::<Item<'_>>(Some(item)).map_or("", |item| item.text.get().trim_start_matches('"'));
+    match text {
+        _ if text.starts_with("<skills_instructions>") => TextKind::Skills,
+        _ if text.starts_with("# AGENTS.md instructions") => TextKind::Memory,
+        _ if text.starts_with('<') || role != Some("user") => TextKind::Attachment,
+        _ => TextKind::Prompt,
+    }
 }
 
 /// Two kinds of line report each response and only one has an id, so the counts are the id.
-fn response(usage: Usage) -> Entry {
+fn response(usage: Usage) -> [Entry; 2] {
     let (input, total) = (u64::from(usage.input_tokens), u64::from(usage.total_tokens));
     let id = Id::of((input << 32 | total).to_le_bytes());
-    Entry::Response { id, input, output: total.saturating_sub(input), output_bytes: 0 }
+    let cached = Cached { tokens: usage.cached_input_tokens.into(), ..Cached::default() };
+    [Entry::Response { id, input, output: total.saturating_sub(input), output_bytes: 0 }, Entry::Cached(cached)]
 }
 
 fn quota(limit: RateLimit) -> Option<Quota> {

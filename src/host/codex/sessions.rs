@@ -1,40 +1,134 @@
-//! Finds the rollouts of an account.
+//! Finds the rollouts of an account, and what Codex calls them.
 
+use std::collections::HashMap;
+use std::io;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use serde::Deserialize;
 use serde_json::Value;
+use serde_json::value::RawValue;
 
-use crate::fs::{has_extension, list};
+use super::rollout::kind_of;
+use crate::budget::entry::TextKind;
+use crate::fs::{has_extension, list, modified};
+use crate::host::history::{About, Burden, Subagent, title_from};
+use crate::host::input::{lenient, seconds};
 use crate::host::transcript::Transcript;
 
-#[derive(Deserialize)]
-struct FirstLine {
-    payload: Header,
-}
+/// A rollout's name ends with its conversation's id.
+const ID_LENGTH: usize = 36;
 
 #[derive(Deserialize)]
-pub struct Header {
-    pub cwd: PathBuf,
+struct Line<T> {
+    payload: T,
+}
+
+/// The first line.
+#[derive(Deserialize)]
+struct Header {
+    id: String,
+    cwd: PathBuf,
+    timestamp: Option<String>,
     /// What started the conversation: a word, or an object that describes a subagent.
     #[serde(default)]
     source: Value,
+    parent_thread_id: Option<String>,
 }
 
-pub fn header(rollout: &Path) -> Option<Header> {
-    let mut first = None;
-    let keep = |line: &[u8], _| {
-        first = serde_json::from_slice::<FirstLine>(line).ok();
-        false
-    };
-    Transcript::open(rollout).ok()?.read_lines(0, keep).ok()?;
-    Some(first?.payload)
+#[derive(Deserialize)]
+struct Message<'a> {
+    role: &'a str,
+    content: Vec<&'a RawValue>,
+}
+
+impl Header {
+    fn spawn(&self, field: &str) -> Option<&str> {
+        self.source["subagent"]["thread_spawn"][field].as_str()
+    }
+}
+
+fn payload<'a, T: Deserialize<'a>>(line: &'a [u8]) -> Option<T> {
+    serde_json::from_slice::<Line<T>>(line).ok().map(|line| line.payload)
+}
+
+fn prompt_in(line: &[u8]) -> Option<String> {
+    let Message { role, content } = payload(line)?;
+    let mut prompts = content.into_iter().filter(|item| kind_of(item, Some(role)) == TextKind::Prompt);
+    prompts.find_map(|item| title_from(lenient::<Value>(Some(item))?["text"].as_str()?))
 }
 
 /// They are filed by year, month and day.
-pub fn of_main_agents(home: &Path) -> Vec<PathBuf> {
+pub fn rollouts(sessions: &Path) -> Vec<PathBuf> {
     let below = |folder: PathBuf| list(&folder);
-    let files = list(&home.join("sessions")).flat_map(below).flat_map(below).flat_map(below);
-    let is_main = |file: &PathBuf| header(file).is_some_and(|header| header.source.get("subagent").is_none());
-    files.filter(|file| has_extension(file, "jsonl")).filter(is_main).collect()
+    let files = list(sessions).flat_map(below).flat_map(below).flat_map(below);
+    files.filter(|file| has_extension(file, "jsonl")).collect()
+}
+
+pub fn session_of(rollout: &Path) -> Option<String> {
+    let name = rollout.file_stem()?.to_str()?;
+    Some(name.get(name.len().saturating_sub(ID_LENGTH)..)?.to_owned())
+}
+
+pub fn about(rollout: &Path) -> io::Result<Option<About>> {
+    let (mut header, mut title) = (None::<Header>, None);
+    Transcript::open(rollout)?.read_head(|line| {
+        match header {
+            None => header = payload(line),
+            Some(_) => title = prompt_in(line),
+        }
+        header.is_some() && title.is_none()
+    })?;
+    Ok(header.map(|header| About {
+        title,
+        started_at: header.timestamp.as_deref().and_then(seconds),
+        is_subagent: header.source.get("subagent").is_some(),
+        project: header.cwd,
+    }))
+}
+
+/// Each new name is another line of the index.
+pub fn titles(home: &Path) -> HashMap<String, String> {
+    #[derive(Deserialize)]
+    struct Naming {
+        id: String,
+        thread_name: String,
+    }
+    let mut titles = HashMap::new();
+    let add = |line: &[u8], _| {
+        let naming = serde_json::from_slice::<Naming>(line).ok();
+        titles.extend(naming.and_then(|naming| Some((naming.id, title_from(&naming.thread_name)?))));
+        true
+    };
+    // Without the index, a first prompt is the title.
+    let _ = Transcript::open(&home.join("session_index.jsonl")).and_then(|mut index| index.read_lines(0, add));
+    titles
+}
+
+/// A subagent's rollout is filed like any other, and its first line names its parent.
+pub fn subagents(parent: &Path, since: SystemTime) -> Vec<Subagent> {
+    let (Some(sessions), Some(own)) = (parent.ancestors().nth(4), session_of(parent)) else { return Vec::new() };
+    let describe = |transcript: PathBuf| {
+        let mut header = None::<Header>;
+        let first = |line: &[u8]| {
+            header = payload(line);
+            false
+        };
+        Transcript::open(&transcript).ok()?.read_head(first).ok()?;
+        let header =
+            header.filter(|it| it.parent_thread_id.as_deref().or(it.spawn("parent_thread_id")) == Some(&own))?;
+        let name = header.spawn("agent_nickname").or(header.source["subagent"].as_str()).unwrap_or(&header.id);
+        let (name, task) = (name.to_owned(), header.spawn("agent_role").or(header.spawn("agent_path")));
+        Some(Subagent { name, task: task.map(str::to_owned), id: header.id, transcript, is_finished: false })
+    };
+    let is_later = |file: &PathBuf| file.parent() >= parent.parent() && modified(file) >= Some(since);
+    rollouts(sessions).into_iter().filter(is_later).filter_map(describe).collect()
+}
+
+pub fn remedy(burden: Burden<'_>) -> Option<String> {
+    match burden {
+        Burden::Memory => Some("$EDITOR AGENTS.md".to_owned()),
+        Burden::LongResults { longest, .. } => Some(format!("codex -c tool_output_token_limit={longest}")),
+        Burden::ExpiredCache | Burden::ChangedModel => Some("/compact".to_owned()),
+    }
 }

@@ -10,6 +10,7 @@ use crate::budget::entry::is_unknown;
 pub struct Usage {
     pub input_tokens: u32,
     pub total_tokens: u32,
+    pub cached_input_tokens: u32,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
@@ -75,9 +76,14 @@ impl Turn {
         }
     }
 
+    /// By its size alone, which is all that older records kept.
+    pub fn is_new(&self, usage: Usage) -> bool {
+        (usage.input_tokens, usage.total_tokens) != (self.latest.input_tokens, self.latest.total_tokens)
+    }
+
     /// Returns `usage`, unless it has to wait. Each response is reported several times.
     pub fn note_usage(&mut self, usage: Usage) -> Option<Usage> {
-        if usage == self.latest {
+        if !self.is_new(usage) {
             return Some(usage);
         }
         if self.has_text && !self.has_call {

@@ -7,9 +7,10 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::budget::entry::{Entry, Prompt};
+use crate::budget::entry::{Cached, Entry, Prompt, TextKind};
 use crate::budget::id::Id;
-use crate::host::input::lenient;
+use crate::host::Facts;
+use crate::host::input::{lenient, seconds};
 use crate::host::size::{size_of, target_of, text_entry};
 use crate::host::transcript::{Cursor, Transcript};
 
@@ -22,6 +23,7 @@ struct Line<'a> {
     id: Option<&'a str>,
     #[serde(rename = "type")]
     kind: Option<&'a str>,
+    timestamp: Option<&'a str>,
     content: Option<&'a RawValue>,
     tokens: Option<Tokens>,
     model: Option<String>,
@@ -38,6 +40,7 @@ struct Line<'a> {
 struct Tokens {
     input: u32,
     output: u32,
+    cached: u32,
 }
 
 #[derive(Deserialize)]
@@ -71,7 +74,7 @@ struct FunctionResponse<'a> {
 }
 
 /// Returns the model, if the line is a response.
-pub fn read_line(text: &[u8], entries: &mut Vec<Entry>) -> Option<String> {
+pub fn read_line(text: &[u8], facts: &mut Facts, entries: &mut Vec<Entry>) -> Option<String> {
     let line: Line<'_> = serde_json::from_slice(text).ok()?;
     if let Some(removed) = line.patch.and_then(|patch| patch.removed) {
         entries.push(Entry::Removal { ids: removed.iter().map(|id| Id::of(&**id)).collect() });
@@ -89,6 +92,8 @@ pub fn read_line(text: &[u8], entries: &mut Vec<Entry>) -> Option<String> {
     }
     let tokens = line.tokens.filter(|tokens| tokens.input > 0)?;
     entries.push(Entry::Response { id, input: tokens.input.into(), output: tokens.output.into(), output_bytes: 0 });
+    entries.push(Entry::Cached(Cached { tokens: tokens.cached.into(), ..Cached::default() }));
+    facts.answered_at = line.timestamp.and_then(seconds);
     entries.extend(line.calls.into_iter().flatten().map(|call| Entry::Call {
         id: Id::of(&*call.id),
         target: call.args.map(|args| target_of(args.get())).unwrap_or_default(),
@@ -100,9 +105,9 @@ pub fn read_line(text: &[u8], entries: &mut Vec<Entry>) -> Option<String> {
 
 fn read_user(id: Id, content: &RawValue, entries: &mut Vec<Entry>) {
     // Gives the message an identity, so that writing it again adds nothing.
-    entries.push(Entry::Text { bytes: 0, prompt: Some(Prompt { id, follows: None }) });
+    entries.push(Entry::Text { bytes: 0, kind: TextKind::Prompt, prompt: Some(Prompt { id, follows: None }) });
     for part in lenient::<Vec<Part<'_>>>(Some(content)).into_iter().flatten() {
-        entries.extend(part.text.map(|text| text_entry(text, None)));
+        entries.extend(part.text.map(|text| text_entry(text, kind_of(text))));
         if let Some(FunctionResponse { id, response }) = part.result {
             // A notice after a tool is appended to the tool's own output.
             let notice = response.get().rsplit_once("<hook_context>[context: ").map(|(_, rest)| rest.len() as u64);
@@ -113,6 +118,18 @@ fn read_user(id: Id, content: &RawValue, entries: &mut Vec<Entry>) {
             entries.extend(notice.map(|bytes| Entry::Notice { bytes }));
         }
     }
+}
+
+/// The host puts what it adds to the user's side in tags.
+fn kind_of(text: &RawValue) -> TextKind {
+    let is_added = ["\"<session_context>", "\"<hook_context>"].iter().any(|tag| text.get().starts_with(tag));
+    if is_added { TextKind::Attachment } else { TextKind::Prompt }
+}
+
+/// The first words of the person's in a line, if it has any.
+pub fn prompt_in(content: &RawValue) -> Option<String> {
+    let texts = lenient::<Vec<Part<'_>>>(Some(content))?.into_iter().filter_map(|part| part.text);
+    lenient(texts.into_iter().find(|text| kind_of(text) == TextKind::Prompt))
 }
 
 /// `None` if a subagent made this call. Otherwise the call's id, where the main agent's last response shows it.

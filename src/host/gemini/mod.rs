@@ -6,12 +6,15 @@ mod limit;
 mod sessions;
 mod settings;
 
+use std::io;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use anyhow::Result;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
+use super::history::{About, Burden, Subagent};
 use super::input::{self, lenient};
 use super::json_hooks::payload::{self, Origin};
 use super::json_hooks::{self, Shape};
@@ -128,7 +131,7 @@ impl Host for Gemini {
     }
 
     fn read_line(&self, line: &[u8], _is_subagent: bool, facts: &mut Facts, entries: &mut Vec<Entry>) {
-        if let Some(model) = chat::read_line(line, entries) {
+        if let Some(model) = chat::read_line(line, facts, entries) {
             facts.set_model(&model, Some(window_of(&model)));
         }
     }
@@ -144,8 +147,20 @@ impl Host for Gemini {
         sessions::of_main_agents(&self.folder(env))
     }
 
-    fn project_of(&self, transcript: &Path) -> Option<PathBuf> {
-        sessions::project_of(transcript)
+    fn session_of(&self, transcript: &Path) -> Option<String> {
+        sessions::session_of(transcript)
+    }
+
+    fn about(&self, transcript: &Path) -> io::Result<Option<About>> {
+        sessions::about(transcript)
+    }
+
+    fn subagents(&self, transcript: &Path, since: SystemTime) -> Vec<Subagent> {
+        sessions::subagents(transcript, since)
+    }
+
+    fn remedy(&self, burden: Burden<'_>) -> Option<String> {
+        matches!(burden, Burden::ExpiredCache | Burden::ChangedModel).then(|| "/compress".to_owned())
     }
 
     fn inspect(&self, site: &Site, settings: &Document, env: &Env, project: &Path) -> Vec<Finding> {

@@ -1,16 +1,101 @@
 //! Finds the chat files of an account. They are in `tmp/<project>/chats`, and a subagent's in a folder below that.
 
+use std::io;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
-use crate::fs::{has_extension, list};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::chat::prompt_in;
+use crate::fs::{has_extension, list, modified};
+use crate::host::history::{About, Subagent, title_from};
+use crate::host::input::seconds;
+use crate::host::transcript::Transcript;
 use crate::platform::read_bounded;
+
+#[derive(Deserialize, Default)]
+#[serde(default, rename_all = "camelCase")]
+struct Line<'a> {
+    session_id: Option<String>,
+    start_time: Option<&'a str>,
+    #[serde(rename = "type")]
+    kind: Option<&'a str>,
+    content: Option<&'a RawValue>,
+    #[serde(rename = "$set")]
+    set: Option<Set>,
+}
+
+#[derive(Deserialize)]
+struct Set {
+    summary: Option<String>,
+}
+
+#[derive(Default)]
+struct Head {
+    session: Option<String>,
+    started_at: Option<u64>,
+    prompt: Option<String>,
+}
+
+fn parse(line: &[u8]) -> Line<'_> {
+    serde_json::from_slice(line).unwrap_or_default()
+}
+
+fn head(chat: &Path) -> io::Result<Head> {
+    let mut head = Head::default();
+    Transcript::open(chat)?.read_head(|line| {
+        let line = parse(line);
+        head.session = head.session.take().or(line.session_id);
+        head.started_at = head.started_at.or_else(|| seconds(line.start_time?));
+        head.prompt = line.content.filter(|_| line.kind == Some("user")).and_then(|it| title_from(&prompt_in(it)?));
+        head.prompt.is_none()
+    })?;
+    Ok(head)
+}
+
+/// What the host writes once a chat is over: a main agent's title, or a subagent's answer.
+fn summary(chat: &Path) -> io::Result<Option<String>> {
+    let mut summary = None;
+    Transcript::open(chat)?.read_tail(|line| {
+        let set = line.starts_with(b"{\"$set\"").then(|| parse(line).set).flatten();
+        summary = set.and_then(|set| set.summary).or(summary.take());
+    })?;
+    Ok(summary)
+}
 
 pub fn of_main_agents(folder: &Path) -> Vec<PathBuf> {
     let files = list(&folder.join("tmp")).flat_map(|project| list(&project.join("chats")));
     files.filter(|file| has_extension(file, "jsonl")).collect()
 }
 
-pub fn project_of(chat: &Path) -> Option<PathBuf> {
+/// A file's name has only the start of the id. That stands in for it if the file is damaged.
+pub fn session_of(chat: &Path) -> Option<String> {
+    head(chat)
+        .ok()
+        .and_then(|head| head.session)
+        .or_else(|| Some(chat.file_stem()?.to_str()?.rsplit('-').next()?.into()))
+}
+
+fn project_of(chat: &Path) -> Option<PathBuf> {
     let bytes = read_bounded(&chat.ancestors().nth(2)?.join(".project_root"), 4096).ok()??;
     Some(str::from_utf8(&bytes).ok()?.trim().into())
+}
+
+pub fn about(chat: &Path) -> io::Result<Option<About>> {
+    let Head { session, started_at, prompt } = head(chat)?;
+    let title = summary(chat)?.and_then(|summary| title_from(&summary)).or(prompt);
+    Ok(session.map(|_| About { project: project_of(chat).unwrap_or_default(), title, started_at, is_subagent: false }))
+}
+
+/// Nothing in a subagent's file names its type, so its task is its name.
+pub fn subagents(parent: &Path, since: SystemTime) -> Vec<Subagent> {
+    let is_plain = |id: &String| id.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
+    let Some(own) = session_of(parent).filter(is_plain) else { return Vec::new() };
+    let describe = |transcript: PathBuf| {
+        let Head { session, prompt, .. } = head(&transcript).ok()?;
+        let (id, is_finished) = (session?, summary(&transcript).ok()?.is_some());
+        Some(Subagent { name: prompt.unwrap_or_else(|| id.clone()), id, task: None, transcript, is_finished })
+    };
+    list(&parent.with_file_name(own)).filter(|file| modified(file) >= Some(since)).filter_map(describe).collect()
 }

@@ -5,8 +5,10 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use serde_json::json;
 
-use super::Shape;
 use super::handlers::{self, HOOKS, Handler, STATUS_COMMAND, STATUS_LINE, handlers};
+use super::{Setting, Shape, Trim};
+use crate::env::Env;
+use crate::host::Host;
 use crate::host::wants::{Choices, Request};
 use crate::jsonc::{Document, child};
 use crate::shell::{Form, Shell, StatusLine};
@@ -35,12 +37,11 @@ pub struct Claim {
 impl Claim {
     /// Where `document` holds ctx's value.
     pub fn place_in(&self, document: &Document) -> Option<String> {
-        let found = document.get(self.pointer)?;
-        if self.is_member {
-            found.as_array()?.iter().rposition(|member| member == self.value).map(|index| child(self.pointer, index))
-        } else {
-            (found == self.value).then(|| self.pointer.to_owned())
-        }
+        self.setting().place_in(document)
+    }
+
+    fn setting(&self) -> Setting {
+        Setting { pointer: self.pointer.to_owned(), value: self.value.into(), is_member: self.is_member }
     }
 }
 
@@ -57,18 +58,25 @@ pub struct Entries {
     pub line: Option<Line>,
     /// Settings to change (`true`), or to put back if ctx changed them (`false`).
     pub claims: Vec<(&'static Claim, bool)>,
+    /// Likewise, items to switch off or to put back.
+    pub trims: Vec<(Trim, bool)>,
 }
 
 impl Entries {
     pub fn hooks(request: &Request<'_>) -> Self {
-        let (host, program) = (request.site.host, request.program.clone());
+        Self { program: request.program.clone(), hooks: Some(true), ..Self::unchanged(request.site.host, request.env) }
+    }
+
+    /// Leaves everything as it is.
+    pub fn unchanged(host: &dyn Host, env: &Env) -> Self {
         Self {
             host: host.profile().name,
-            shell: host.shell(request.env),
-            program,
-            hooks: Some(true),
+            shell: host.shell(env),
+            program: String::new(),
+            hooks: None,
             line: None,
             claims: Vec::new(),
+            trims: Vec::new(),
         }
     }
 
@@ -99,6 +107,7 @@ pub struct Patched {
     pub chained: Option<String>,
     /// The names of the settings that ctx has changed.
     pub claims: BTreeSet<String>,
+    pub trims: Vec<Trim>,
 }
 
 pub fn has_hooks(document: &Document) -> bool {
@@ -126,7 +135,7 @@ impl Patched {
         let claims =
             shape.claims.iter().filter(|claim| is_installed && claim.names_ctx && claim.place_in(&document).is_some());
         let claims = claims.map(|claim| claim.name.to_owned()).collect();
-        Self { shape, claims, document, original: Document::default(), chained: None }
+        Self { shape, claims, document, original: Document::default(), chained: None, trims: Vec::new() }
     }
 
     pub fn install(&mut self, wanted: &Entries) -> Result<()> {
@@ -138,13 +147,17 @@ impl Patched {
             Some(false) => self.remove_hooks(|_| true)?,
             None => {}
         }
+        for &(claim, is_wanted) in &wanted.claims {
+            if is_wanted { self.claim(claim) } else { self.release(claim) }?;
+        }
         wanted
-            .claims
+            .trims
             .iter()
-            .try_for_each(|&(claim, is_wanted)| if is_wanted { self.claim(claim) } else { self.release(claim) })
+            .try_for_each(|(trim, is_wanted)| if *is_wanted { self.trim(trim) } else { self.untrim(trim) })
     }
 
     pub fn uninstall(&mut self) -> Result<()> {
+        self.trims.clone().iter().rev().try_for_each(|trim| self.untrim(trim))?;
         self.shape.claims.iter().rev().try_for_each(|claim| self.release(claim))?;
         self.remove_hooks(|_| true)?;
         let Some(StatusLine::Ours { earlier, .. }) = status_line(&self.document) else { return Ok(()) };
@@ -236,19 +249,33 @@ impl Patched {
     }
 
     fn claim(&mut self, claim: &Claim) -> Result<()> {
-        if claim.place_in(&self.document).is_some() {
-            return Ok(());
+        if claim.setting().put_in(&mut self.document)? {
+            self.claims.insert(claim.name.to_owned());
         }
-        self.claims.insert(claim.name.to_owned());
-        let put = if claim.is_member { Document::push } else { Document::set };
-        put(&mut self.document, claim.pointer, claim.value.into())
+        Ok(())
+    }
+
+    fn release(&mut self, claim: &Claim) -> Result<()> {
+        if self.claims.remove(claim.name) { self.put_back(&claim.setting()) } else { Ok(()) }
+    }
+
+    fn trim(&mut self, trim: &Trim) -> Result<()> {
+        if trim.setting.put_in(&mut self.document)? && !self.trims.contains(trim) {
+            self.trims.push(trim.clone());
+        }
+        Ok(())
+    }
+
+    fn untrim(&mut self, trim: &Trim) -> Result<()> {
+        let Some(index) = self.trims.iter().position(|own| own == trim) else { return Ok(()) };
+        self.trims.remove(index);
+        self.put_back(&trim.setting)
     }
 
     /// Puts back what was there, unless the user has chosen something else since.
-    fn release(&mut self, claim: &Claim) -> Result<()> {
-        let was_claimed = self.claims.remove(claim.name);
-        let Some(pointer) = claim.place_in(&self.document).filter(|_| was_claimed) else { return Ok(()) };
-        match self.original.spelling(&pointer).filter(|_| !claim.is_member) {
+    fn put_back(&mut self, setting: &Setting) -> Result<()> {
+        let Some(pointer) = setting.place_in(&self.document) else { return Ok(()) };
+        match self.original.spelling(&pointer).filter(|_| !setting.is_member) {
             Some(spelling) => self.document.respell(&pointer, spelling),
             None => self.document.remove(&pointer).and_then(|()| self.prune(parent_of(&pointer))),
         }

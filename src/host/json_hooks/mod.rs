@@ -6,6 +6,7 @@ mod handlers;
 pub mod monitors;
 pub mod payload;
 mod secrets;
+mod setting;
 
 use anyhow::Result;
 
@@ -15,6 +16,7 @@ use crate::text::Encoding;
 pub use changes::{changes, lost};
 pub use entries::{Claim, Entries, Line, Patched, has_hooks, has_line, mentions_ctx, status_line};
 pub use handlers::{HOOK, Handler, STATUS_COMMAND, STATUS_LINE, handlers, wrong_shapes};
+pub use setting::{Setting, Trim};
 
 /// What differs between these hosts' settings files.
 pub struct Shape {

@@ -17,6 +17,7 @@ class Home:
         self.path = root / "my home"
         self.project = self.path / "project"
         self.binary = self.path / ".local/bin/ctx"
+        self.ctx_program = os.environ["E2E_CTX"]
         self._programs = root / "bin"
         self._terminals = []
         # Put before every command.
@@ -64,7 +65,7 @@ class Home:
         return done
 
     def ctx(self, *arguments, check=True):
-        return self.run(os.environ["E2E_CTX"], *arguments, check=check).stdout
+        return self.run(self.ctx_program, *arguments, check=check).stdout
 
     def configure(self, key, value):
         self.ctx("config", "set", key, value)

@@ -1,0 +1,153 @@
+//! `ctx report`
+
+mod chart;
+mod page;
+
+use std::io::{BufWriter, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+use std::time::UNIX_EPOCH;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::{cli, sessions, status, ui};
+use crate::budget::limit::{Ending, Limit, Source};
+use crate::config::Config;
+use crate::conversation::reading::Reading;
+use crate::conversation::store::Store;
+use crate::conversation::{Agent, Record, find};
+use crate::env::Env;
+use crate::error::hinted;
+use crate::host::history::{About, Subagent};
+use crate::host::{self, Host, Tick};
+use crate::report::advice::{self, Advice};
+use crate::report::breakdown::Part;
+use crate::report::cache::Rewrite;
+use crate::report::{self, Accuracy, Report, Totals};
+
+/// A smaller file is read before anyone could see a progress bar.
+const WORTH_A_BAR: u64 = 16 << 20;
+
+/// All that is shown, in either form.
+#[derive(Serialize)]
+struct Findings<'a> {
+    host: &'static dyn Host,
+    session_id: &'a str,
+    title: Option<&'a str>,
+    started_at: Option<u64>,
+    model: Option<&'a str>,
+    limit: Option<u64>,
+    limit_source: Option<Source>,
+    #[serde(flatten)]
+    report: &'a Report,
+    subagents: Vec<SubagentCost>,
+    cache_rewrites: &'a [Rewrite],
+    advice: Vec<Advice>,
+    forecast: Option<Accuracy>,
+}
+
+/// A subagent has a context of its own, so none of this is in its parent's breakdown.
+#[derive(Serialize)]
+struct SubagentCost {
+    id: String,
+    name: String,
+    task: Option<String>,
+    /// Its first request plus all growth.
+    tokens: u64,
+    output_tokens: u64,
+    responses: usize,
+}
+
+pub fn run(arguments: cli::Report) -> Result<()> {
+    let env = Env::capture()?;
+    let (path, known) = match arguments.transcript {
+        Some(path) => (path, None),
+        None => choose(arguments.session, &env).map(|(path, known)| (path, Some(known)))?,
+    };
+    let Totals { host, report, facts } = add_up(&path)?;
+    let about = host.about(&path).ok().flatten().unwrap_or_default();
+    let (record, tick) = known.unwrap_or_else(|| record_of(&path, host, &about, &env));
+    let config = Config::in_force(&env, &record.agent().project);
+    let Reading { record, budget } = Reading::of(record, tick.as_ref(), &config, &env);
+    let observed = || report.compacted_at().map(|tokens| Limit::new(tokens, Source::Compaction, Ending::Compaction));
+    let limit = budget.and_then(|budget| budget.limit).or_else(observed);
+    let title = host.titles(&env).remove(&record.agent().session).or(about.title);
+    let findings = Findings {
+        host,
+        session_id: &record.agent().session,
+        title: title.as_deref(),
+        started_at: about.started_at,
+        model: record.facts().model.as_deref().or(facts.known_model()),
+        limit: limit.map(|limit| limit.tokens),
+        limit_source: limit.map(|limit| limit.source),
+        report: &report,
+        subagents: subagent_costs(host, &path),
+        cache_rewrites: report.cache.rewrites(),
+        advice: advice::advise(&report, host),
+        forecast: report.accuracy(),
+    };
+    match (arguments.json, std::io::stdout().is_terminal()) {
+        (false, _) => page::lines(&findings, arguments.forecast, ui::width().min(100)).iter().for_each(ui::say),
+        (true, true) => ui::say_data(&serde_json::to_string(&findings)?),
+        (true, false) => {
+            let mut stdout = BufWriter::new(std::io::stdout().lock());
+            // As with any other output, a reader may stop early.
+            let _ = serde_json::to_writer(&mut stdout, &findings).map(|()| writeln!(stdout));
+        }
+    }
+    Ok(())
+}
+
+/// A report needs only a transcript, so a conversation from before ctx was installed will do.
+fn choose(session: Option<String>, env: &Env) -> Result<(PathBuf, (Record, Option<Tick>))> {
+    let mut session = session.or_else(|| host::enclosing_session(env).map(str::to_owned));
+    if session.is_none() {
+        session = sessions::newest_in(&super::current_folder()?, host::enclosing_host(env), env);
+    }
+    let known = status::find_conversation(session, env)?;
+    let unkept = || hinted("this conversation keeps no transcript", "name one: `ctx report FILE`");
+    Ok((known.0.agent().transcript.clone().ok_or_else(unkept)?, known))
+}
+
+/// The stored record of the conversation in `transcript`, or a blank one.
+fn record_of(transcript: &Path, host: &dyn Host, about: &About, env: &Env) -> (Record, Option<Tick>) {
+    let session = host.session_of(transcript).unwrap_or_default();
+    let is_its = |(record, _): &(Record, _)| {
+        record.agent().transcript.as_ref().is_some_and(|own| crate::fs::is_same_file(own, transcript))
+    };
+    find::on_host(&Store::new(env), host, &session).filter(is_its).unwrap_or_else(|| {
+        let (host, project) = (host.profile().name.to_owned(), about.project.clone());
+        let agent = Agent { host, session, id: None, project, transcript: Some(transcript.to_owned()) };
+        (Record::default().with_agent(agent), None)
+    })
+}
+
+fn add_up(transcript: &Path) -> Result<Totals> {
+    ui::with_progress(|progress| {
+        report::read(transcript, |read, length| {
+            if length >= WORTH_A_BAR {
+                progress(read, Some(length));
+            }
+        })
+    })
+}
+
+/// Dearest first. One that has had no response has cost nothing.
+fn subagent_costs(host: &dyn Host, transcript: &Path) -> Vec<SubagentCost> {
+    let cost = |Subagent { id, name, task, transcript, .. }| {
+        let report = add_up(&transcript).ok()?.report;
+        let output_tokens = report.breakdown.of(&Part::Output) + report.rows.last()?.output;
+        Some(SubagentCost {
+            id,
+            name,
+            task,
+            tokens: report.breakdown.total(),
+            output_tokens,
+            responses: report.rows.len(),
+        })
+    };
+    let transcript = std::path::absolute(transcript).unwrap_or_else(|_| transcript.to_owned());
+    let mut costs: Vec<_> = host.subagents(&transcript, UNIX_EPOCH).into_iter().filter_map(cost).collect();
+    costs.sort_by(|a, b| (b.tokens, &a.id).cmp(&(a.tokens, &b.id)));
+    costs
+}

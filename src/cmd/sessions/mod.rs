@@ -1,0 +1,135 @@
+//! `ctx sessions`
+
+mod table;
+mod watch;
+
+use std::collections::HashMap;
+use std::io::{BufWriter, Write};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::{cli, status, ui};
+use crate::config::Config;
+use crate::conversation::catalog::{self, Account, Listed};
+use crate::conversation::find;
+use crate::conversation::reading::Reading;
+use crate::conversation::store::{Store, Subagents};
+use crate::env::Env;
+use crate::fs::resolve;
+use crate::host::Host;
+use crate::host::history::{About, Subagent};
+use crate::setup::accounts;
+use crate::text;
+
+/// One conversation, read.
+struct Session<'a> {
+    listed: &'a Listed<'a>,
+    about: About,
+    reading: Reading,
+    running: Vec<(Subagent, Reading)>,
+}
+
+/// Opens listed conversations one at a time, and leaves out those that are not wanted.
+struct Opener<'e> {
+    env: &'e Env,
+    store: Store,
+    /// `None` is every folder.
+    folder: Option<PathBuf>,
+    /// The config of each project met so far. `None` if the project is elsewhere.
+    projects: HashMap<PathBuf, Option<Config>>,
+    damaged: u64,
+}
+
+impl<'e> Opener<'e> {
+    fn new(folder: Option<&Path>, env: &'e Env) -> Self {
+        Self { env, store: Store::new(env), folder: folder.map(resolve), projects: HashMap::new(), damaged: 0 }
+    }
+
+    fn open<'a>(&mut self, listed: &'a Listed<'a>) -> Option<Session<'a>> {
+        let about = listed.about().inspect_err(|_| self.damaged += 1).ok()??;
+        let config = self.projects.entry(about.project.clone()).or_insert_with_key(|project| {
+            let is_here = |folder: &PathBuf| find::belongs_to(&resolve(project), folder, &resolve(&self.env.home));
+            self.folder.as_ref().is_none_or(is_here).then(|| Config::in_force(self.env, project))
+        });
+        let config = config.as_ref()?;
+        let (record, tick) = listed.record(&about, &self.store);
+        let reading = Reading::of(record, tick.as_ref(), config, &listed.account.env);
+        // A host that is opened and closed again leaves files too.
+        let has_begun = about.title.is_some() || reading.record.ledger().first_input().is_some();
+        has_begun.then(|| {
+            let running = listed.running_subagents(&about, &self.store, config);
+            Session { listed, about, reading, running }
+        })
+    }
+
+    fn fields(&self, session: Session<'_>, subagents: &Subagents) -> Value {
+        let Session { listed, about, reading, running } = session;
+        let Account { host, env, .. } = listed.account;
+        let config = self.projects[&about.project].as_ref();
+        let stored = subagents.of(&self.store.conversation(host.profile().name, &listed.session));
+        let stored = stored.filter_map(|record| Some(Reading::of(record, None, config?, env)));
+        let running = running.into_iter().map(|(subagent, reading)| {
+            let mut fields = status::fields(&reading);
+            (fields["name"], fields["task"]) = (subagent.name.into(), subagent.task.into());
+            fields
+        });
+        let mut fields = status::fields(&reading);
+        fields["subagents"] = stored.map(|reading| status::fields(&reading)).collect();
+        fields["running_subagents"] = running.collect();
+        fields["title"] = about.title.into();
+        fields["project"] = about.project.to_string_lossy().into();
+        fields["transcript"] = json!(listed.transcript.as_deref().map(Path::to_string_lossy));
+        fields["updated_at"] = seconds(listed.updated).into();
+        fields
+    }
+
+    fn note_of_damage(&self) -> Option<String> {
+        let skipped = text::count(self.damaged, "damaged transcript");
+        (self.damaged > 0).then(|| ui::note(&format!("Skipped {skipped}.")))
+    }
+}
+
+fn seconds(time: SystemTime) -> u64 {
+    time.duration_since(std::time::UNIX_EPOCH).map_or(0, |since| since.as_secs())
+}
+
+/// The id of the newest conversation in `folder`, also if ctx has never seen it.
+pub fn newest_in(folder: &Path, host: Option<&dyn Host>, env: &Env) -> Option<String> {
+    let (accounts, mut opener) = (accounts::all(env), Opener::new(Some(folder), env));
+    let listed = catalog::list(&accounts, &opener.store);
+    let is_fit =
+        |listed: &&Listed<'_>| host.is_none_or(|host| listed.account.host.profile().name == host.profile().name);
+    listed.iter().filter(is_fit).find_map(|listed| opener.open(listed)).map(|it| it.listed.session.clone())
+}
+
+pub fn run(arguments: &cli::Sessions) -> Result<()> {
+    let folder = (!arguments.all).then(super::current_folder).transpose()?;
+    if arguments.watch {
+        return watch::run(folder.as_deref());
+    }
+    let env = Env::capture()?;
+    let (accounts, mut opener) = (accounts::all(&env), Opener::new(folder.as_deref(), &env));
+    let listed = catalog::list(&accounts, &opener.store);
+    if arguments.json {
+        let subagents = opener.store.subagents();
+        let sessions = listed.iter().filter_map(|listed| opener.open(listed).map(|it| opener.fields(it, &subagents)));
+        // One conversation on each line, so that none is held for long.
+        let mut lines = sessions.map(|fields| fields.to_string()).peekable();
+        ui::say("{\"sessions\": [");
+        while let Some(line) = lines.next() {
+            ui::say_data(&format!("  {line}{}", if lines.peek().is_some() { "," } else { "" }));
+        }
+        ui::say(format!("], \"skipped\": {}}}", opener.damaged));
+        return Ok(());
+    }
+    let ids = table::ShortIds::among(&listed);
+    let rows = listed.iter().filter_map(|listed| opener.open(listed)).flat_map(|it| table::rows(&it, &ids, &env));
+    let lines = table::lay_out(&rows.collect::<Vec<_>>(), arguments.all, ui::width());
+    let mut stdout = BufWriter::new(std::io::stdout().lock());
+    // As with any other output, a reader may stop early.
+    let _ = lines.into_iter().chain(opener.note_of_damage()).try_for_each(|line| writeln!(stdout, "{line}"));
+    Ok(())
+}

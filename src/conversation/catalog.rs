@@ -1,0 +1,132 @@
+//! Every conversation that can be found: those in the hosts' folders, and those that only a hook has seen.
+
+use std::cell::OnceCell;
+use std::collections::HashMap;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use super::reading::Reading;
+use super::store::{self, Store};
+use super::{Agent, Record, find};
+use crate::config::Config;
+use crate::env::Env;
+use crate::fs::modified;
+use crate::host::history::{About, Subagent};
+use crate::host::{self, Host, Tick};
+use crate::state;
+
+/// The longest that a host lets a shell command run. A subagent that has been silent for longer was probably killed.
+const LONGEST_SILENCE: Duration = Duration::from_secs(10 * 60);
+/// A conversation that has been idle for longer is not searched for running subagents.
+const LONGEST_DELEGATION: Duration = Duration::from_secs(86_400);
+
+/// One of a host's folders.
+pub struct Account {
+    pub host: &'static dyn Host,
+    /// As the host has it in that account.
+    pub env: Env,
+    titles: OnceCell<HashMap<String, String>>,
+}
+
+impl Account {
+    pub fn new(host: &'static dyn Host, env: Env) -> Self {
+        Self { host, env, titles: OnceCell::new() }
+    }
+
+    fn title_of(&self, session: &str) -> Option<String> {
+        self.titles.get_or_init(|| self.host.titles(&self.env)).get(session).cloned()
+    }
+}
+
+/// A conversation whose transcript has not been opened yet.
+pub struct Listed<'a> {
+    pub account: &'a Account,
+    pub session: String,
+    pub transcript: Option<PathBuf>,
+    pub updated: SystemTime,
+    /// The project that a hook or the status line recorded.
+    project: Option<PathBuf>,
+}
+
+/// Newest first. Each host's first account stands for a conversation that is in none of them.
+pub fn list<'a>(accounts: &'a [Account], store: &Store) -> Vec<Listed<'a>> {
+    let mut found = HashMap::<(&str, String), Listed<'a>>::new();
+    for account in accounts {
+        let host = account.host;
+        for path in host.transcripts(&account.env).into_iter().filter(|path| !host.is_subagent_transcript(path)) {
+            let Some((session, updated)) = host.session_of(&path).zip(modified(&path)) else { continue };
+            let key = (host.profile().name, session.clone());
+            if found.get(&key).is_none_or(|copy| copy.updated < updated) {
+                found.insert(key, Listed { account, session, transcript: Some(path), updated, project: None });
+            }
+        }
+    }
+    for (name, stored) in host::ALL.map(|host| (host.profile().name, stored(store, host))) {
+        let Some(account) = accounts.iter().find(|account| account.host.profile().name == name) else { continue };
+        for (at, Agent { session, project, transcript, .. }) in stored {
+            let listed = found.entry((name, session.clone())).or_insert_with(|| {
+                let updated = transcript.as_deref().and_then(modified).unwrap_or(at);
+                Listed { account, session, transcript, updated, project: None }
+            });
+            listed.project.get_or_insert(project);
+        }
+    }
+    let mut all: Vec<_> = found.into_values().collect();
+    all.sort_unstable_by(|a, b| (b.updated, &a.session).cmp(&(a.updated, &b.session)));
+    all
+}
+
+/// The main agents that have a record, and then those that have a tick.
+fn stored(store: &Store, host: &dyn Host) -> Vec<(SystemTime, Agent)> {
+    let hooked = store.records(Some(host)).into_iter().filter_map(|(at, path)| Some((at, state::read(&path)?)));
+    let ticked = store.ticks(Some(host)).into_iter().filter_map(|(at, path)| {
+        let Tick { session, project, transcript, .. } = state::read(&path)?;
+        Some((at, Agent { session, project, transcript, ..Agent::default() }))
+    });
+    hooked.chain(ticked).collect()
+}
+
+impl Listed<'_> {
+    /// Fails if the transcript is damaged. `None` is a subagent's, or a file with no conversation in it.
+    pub fn about(&self) -> io::Result<Option<About>> {
+        let read = self.transcript.as_deref().map_or(Ok(None), |path| self.account.host.about(path));
+        let about = match &self.project {
+            // A conversation need not keep a transcript, and a record outlives it.
+            Some(project) => Some(About { project: project.clone(), ..read.ok().flatten().unwrap_or_default() }),
+            None => read?.filter(|about| !about.is_subagent),
+        };
+        Ok(about.map(|about| About { title: self.account.title_of(&self.session).or(about.title), ..about }))
+    }
+
+    /// Its stored record and tick, or a blank record if ctx has never seen it.
+    pub fn record(&self, about: &About, store: &Store) -> (Record, Option<Tick>) {
+        let stored = self.project.as_ref().and_then(|_| find::on_host(store, self.account.host, &self.session));
+        stored.unwrap_or_else(|| (self.blank(None, self.transcript.clone(), &about.project), None))
+    }
+
+    fn blank(&self, id: Option<String>, transcript: Option<PathBuf>, project: &Path) -> Record {
+        let (host, session) = (self.account.host.profile().name.to_owned(), self.session.clone());
+        Record::default().with_agent(Agent { host, session, id, project: project.to_owned(), transcript })
+    }
+
+    pub fn running_subagents(&self, about: &About, store: &Store, config: &Config) -> Vec<(Subagent, Reading)> {
+        let Account { host, env, .. } = self.account;
+        let ago = |span: Duration| UNIX_EPOCH + Duration::from_millis(env.now_ms).saturating_sub(span);
+        let Some(transcript) = self.transcript.as_ref().filter(|_| self.updated > ago(LONGEST_DELEGATION)) else {
+            return Vec::new();
+        };
+        let files = store.conversation(host.profile().name, &self.session);
+        let read = |subagent: Subagent| {
+            let record = store::read_record(&files.record(Some(&subagent.id))).unwrap_or_else(|| {
+                self.blank(Some(subagent.id.clone()), Some(subagent.transcript.clone()), &about.project)
+            });
+            let reading = Reading::of(record, None, config, env);
+            let has_answered = reading.record.ledger().latest().is_some_and(|latest| latest.tool_calls() == 0);
+            (!has_answered).then_some((subagent, reading))
+        };
+        let mut recent = host.subagents(transcript, ago(LONGEST_SILENCE));
+        recent.sort_by(|a, b| (&a.name, &a.id).cmp(&(&b.name, &b.id)));
+        recent.into_iter().filter(|subagent| !subagent.is_finished).filter_map(read).collect()
+    }
+}

@@ -1,0 +1,149 @@
+//! Asks Claude Code what it loads, and what it would load with other settings.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use serde::de::IgnoredAny;
+use serde_json::{Value, json};
+
+use super::answers::{Hooks, Listed, Permissions, Plugins, Server, Servers, Usage};
+use super::items::{Survey, deny, name_only};
+use super::{mentions, server_mark};
+use crate::host::Scope;
+use crate::host::claude::control::{self, Control, Start};
+use crate::host::claude::settings::Layers;
+use crate::host::json_hooks::Setting;
+use crate::host::load::{ItemKind, Load, Question};
+use crate::jsonc::Document;
+use crate::platform::read_bounded;
+use crate::text::{self, printable};
+
+/// The host itself gives a server 30 seconds to connect.
+const TIME_TO_CONNECT: Duration = Duration::from_secs(35);
+const PATIENCE: Duration = Duration::from_secs(120);
+const POLL: Duration = Duration::from_millis(100);
+const TRANSCRIPTS_TRIED: usize = 20;
+/// Parts of a plugin that work without being called: as files, and as keys of its manifest.
+const UNSEEN_FILES: [&str; 8] =
+    ["hooks", ".lsp.json", "output-styles", "bin", "monitors", "settings.json", "themes", "workflows"];
+const UNSEEN_KEYS: [&str; 7] = ["hooks", "lspServers", "outputStyles", "monitors", "settings", "channels", "workflows"];
+
+struct Host {
+    control: Control,
+    /// The settings that it was started with.
+    overlay: Document,
+}
+
+pub fn ask(question: &Question<'_>) -> Result<Load> {
+    let Question { env, project, scope, .. } = *question;
+    let is_local = scope != Scope::User;
+    let folder = Some(project).filter(|project| is_local && control::is_trusted(project, env));
+    // Started elsewhere, the host does not read the local file that holds the trims.
+    let is_unread = is_local && folder.is_none();
+    let mut overlay = Document::parse("{}")?;
+    for trim in question.trims.iter().filter(|_| is_unread) {
+        trim.setting.put_in(&mut overlay)?;
+    }
+    let start = Start { project: folder, with_servers: true, overlay: value_of(&overlay), patience: PATIENCE };
+    let mut host = Host { control: Control::start(question.program, start)?, overlay };
+
+    let hooks = host.control.ask::<Hooks>("get_hooks_listing")?.hooks;
+    let (connected, absent): (Vec<_>, Vec<_>) = host.servers()?.into_iter().partition(|it| it.status == "connected");
+    let (usage, rules) = (host.usage()?, host.control.ask::<Permissions>("list_permission_rules")?.state);
+    let servers = connected.into_iter().map(|it| Ok((it.name.clone(), host.cost_of_server(&it.name, &usage)?)));
+    let (servers, skills) = (servers.collect::<Result<_>>()?, host.savings_of_skills(&usage, question.is_going)?);
+    let plugins = host.control.ask::<Plugins>("reload_plugins")?.plugins.into_iter().filter(|it| it.path.is_absolute());
+    let plugins = plugins.map(|plugin| (has_unseen_parts(&plugin.path), plugin)).map(|(has, it)| (it, has)).collect();
+    drop(host);
+
+    let limit = limit(&usage, &Layers::at(scope, env, project));
+    let load =
+        Survey { usage, rules, hooks, plugins, servers, skills, tools: tool_sizes(question.recent) }.into_load(env);
+    let absent: Vec<_> = absent.iter().filter(|it| it.status != "disabled").map(|it| printable(&it.name)).collect();
+    let remarks = [
+        is_unread
+            .then(|| "This folder's own items are left out, because you have not trusted it in Claude Code.".into()),
+        absent
+            .first()
+            .map(|_| format!("These MCP servers did not connect, and are left out: {}.", text::list(&absent, "and"))),
+    ];
+    Ok(Load { limit, remarks: remarks.into_iter().flatten().collect(), ..load })
+}
+
+fn value_of(document: &Document) -> Value {
+    document.get("").cloned().unwrap_or_default()
+}
+
+impl Host {
+    fn usage(&mut self) -> Result<Usage> {
+        // The full form would send everything to the API to be counted.
+        self.control.ask_with("get_context_usage", json!({"detail": "summary"}))
+    }
+
+    /// They connect in the background.
+    fn servers(&mut self) -> Result<Vec<Server>> {
+        let deadline = Instant::now() + TIME_TO_CONNECT;
+        loop {
+            let servers = self.control.ask::<Servers>("mcp_status")?.mcp_servers;
+            if Instant::now() > deadline || servers.iter().all(|server| server.status != "pending") {
+                return Ok(servers);
+            }
+            std::thread::sleep(POLL);
+        }
+    }
+
+    /// By how much `settings` shrink the request. A running host follows skills' overrides and rules for MCP tools.
+    fn saving_of(&mut self, settings: impl IntoIterator<Item = Setting>, before: &Usage) -> Result<u64> {
+        let mut overlay = self.overlay.clone();
+        settings.into_iter().try_for_each(|setting| setting.put_in(&mut overlay).map(drop))?;
+        // Null takes away what an earlier trial set.
+        let overlay = value_of(&overlay);
+        let settings = json!({"skillOverrides": overlay["skillOverrides"], "permissions": overlay["permissions"]});
+        self.control.ask_with::<IgnoredAny>("apply_flag_settings", json!({"settings": settings}))?;
+        Ok(before.total_tokens.saturating_sub(self.usage()?.total_tokens))
+    }
+
+    /// Its instructions, and its tools: their schemas, or only their names if they load later.
+    fn cost_of_server(&mut self, name: &str, usage: &Usage) -> Result<u64> {
+        let instructions: u64 =
+            usage.mcp_instructions.iter().filter(|it| it.server_name == name).map(|it| it.tokens).sum();
+        let tool = usage.mcp_tools.iter().find(|tool| server_mark(&tool.server_name) == server_mark(name));
+        Ok(instructions + self.saving_of(tool.map(|tool| deny(&format!("mcp__{}", tool.server_name))), usage)?)
+    }
+
+    /// The list of skills has a budget, so shortening one entry can lengthen others. Those that are going are therefore
+    /// measured together, and so are the rest, and each gets its share of its group's saving.
+    fn savings_of_skills(&mut self, usage: &Usage, is_going: &dyn Fn(&str) -> bool) -> Result<BTreeMap<String, u64>> {
+        let own = usage.skills.skill_frontmatter.iter().filter(|skill| skill.plugin_id.is_none());
+        let groups: (Vec<&Listed>, Vec<_>) = own.partition(|skill| is_going(&ItemKind::Skill.id(&skill.name)));
+        let mut savings = BTreeMap::new();
+        for group in <[_; 2]>::from(groups) {
+            let saving = self.saving_of(group.iter().map(|skill| name_only(&skill.name)), usage)?;
+            let listed = group.iter().map(|skill| skill.tokens).sum::<u64>().max(1);
+            savings.extend(group.iter().map(|skill| (skill.name.clone(), saving * skill.tokens / listed)));
+        }
+        Ok(savings)
+    }
+}
+
+fn has_unseen_parts(plugin: &Path) -> bool {
+    let manifest = read_bounded(&plugin.join(".claude-plugin/plugin.json"), 1 << 20).ok().flatten().unwrap_or_default();
+    let manifest = value_of(&Document::parse(manifest).unwrap_or_default());
+    UNSEEN_FILES.iter().any(|name| plugin.join(name).exists())
+        || UNSEEN_KEYS.iter().any(|key| manifest.get(key).is_some())
+}
+
+fn tool_sizes(recent: &[PathBuf]) -> BTreeMap<String, u64> {
+    recent.iter().take(TRANSCRIPTS_TRIED).find_map(|path| mentions::tool_sizes(path)).unwrap_or_default()
+}
+
+/// The host's threshold leaves a percentage override out, and means nothing for a model with no window set.
+fn limit(usage: &Usage, settings: &Layers<'_>) -> Option<u64> {
+    let is_believed = usage.is_auto_compact_enabled
+        && usage.autocompact_source.as_deref() != Some("auto")
+        && settings.variable("CLAUDE_AUTOCOMPACT_PCT_OVERRIDE").is_none();
+    let shrinking = usage.auto_window_ahead.map_or(0, |ahead| usage.max_tokens.saturating_sub(ahead));
+    usage.auto_compact_threshold.filter(|_| is_believed)?.checked_sub(shrinking)
+}

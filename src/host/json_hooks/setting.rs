@@ -1,0 +1,44 @@
+//! One value of the host's own that ctx puts into a settings file.
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::jsonc::{Document, child};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Setting {
+    pub pointer: String,
+    pub value: Value,
+    /// The value is added to the array at `pointer`.
+    pub is_member: bool,
+}
+
+/// The setting with which `ctx trim` switches one item off.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Trim {
+    pub item: String,
+    #[serde(flatten)]
+    pub setting: Setting,
+}
+
+impl Setting {
+    /// Where `document` holds the value.
+    pub fn place_in(&self, document: &Document) -> Option<String> {
+        let found = document.get(&self.pointer)?;
+        if self.is_member {
+            found.as_array()?.iter().rposition(|member| *member == self.value).map(|index| child(&self.pointer, index))
+        } else {
+            (*found == self.value).then(|| self.pointer.clone())
+        }
+    }
+
+    /// Returns false if it was there already.
+    pub fn put_in(&self, document: &mut Document) -> Result<bool> {
+        if self.place_in(document).is_some() {
+            return Ok(false);
+        }
+        let put = if self.is_member { Document::push } else { Document::set };
+        put(document, &self.pointer, self.value.clone()).map(|()| true)
+    }
+}

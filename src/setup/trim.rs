@@ -1,0 +1,54 @@
+//! Plans a trim: a few more of the host's own settings at one site, or fewer.
+
+use anyhow::Result;
+
+use super::plan::Plan;
+use super::planner::Planner;
+use crate::fs::settings;
+use crate::git;
+use crate::host::json_hooks::{Entries, Trim};
+use crate::host::{Scope, Site};
+
+impl Planner<'_> {
+    /// What `ctx trim` has switched off at `site`, and is still off.
+    pub fn trims(&self, site: &Site) -> Vec<Trim> {
+        let Some(receipt) = self.receipts.of(&site.path).filter(|it| !it.trims.is_empty()) else { return Vec::new() };
+        receipt.trims_in(&settings::peek(&site.path).unwrap_or_default()).cloned().collect()
+    }
+
+    pub fn trim(&self, site: &Site, trims: &[Trim]) -> Result<Plan> {
+        let mut plan = Plan::default();
+        self.change_trims(site, trims.iter().map(|trim| (trim.clone(), true)).collect(), &mut plan)?;
+        plan.escapes.extend(self.escape(site).map(|target| (site.path.clone(), target)));
+        plan.remarks.extend(self.warn_of_a_commit(site));
+        plan.whole()
+    }
+
+    /// Puts back the `items` that are trimmed at `sites`, or with none named all of them.
+    pub fn untrim(&self, sites: &[Site], items: &[String]) -> Result<Plan> {
+        let mut plan = Plan::default();
+        for site in sites {
+            let recorded = self.receipts.of(&site.path).into_iter().flat_map(|receipt| receipt.trims.iter().rev());
+            let chosen = recorded.filter(|trim| items.is_empty() || items.contains(&trim.item));
+            self.change_trims(site, chosen.map(|trim| (trim.clone(), false)).collect(), &mut plan)?;
+        }
+        plan.whole()
+    }
+
+    fn change_trims(&self, site: &Site, trims: Vec<(Trim, bool)>, plan: &mut Plan) -> Result<()> {
+        if !trims.is_empty() {
+            let entries = Entries { trims, ..Entries::unchanged(site.host, self.env) };
+            plan.add(self.patch(site, settings::read(&site.path)?, Some(entries))?, self.env);
+        }
+        Ok(())
+    }
+
+    /// The host has git ignore its local settings only if it created them itself.
+    fn warn_of_a_commit(&self, site: &Site) -> Option<String> {
+        let file = site.path.strip_prefix(self.project).ok().filter(|_| site.scope == Scope::Local)?;
+        (git::is_within_a_repository(self.project) && !git::is_ignored(self.project, file, self.env)).then(|| {
+            let file = file.to_string_lossy().replace('\\', "/");
+            format!("This file is for you alone. To have git ignore it: echo {file} >> .gitignore")
+        })
+    }
+}

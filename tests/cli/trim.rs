@@ -1,0 +1,20 @@
+//! What `ctx trim` does without a host to ask. `scripts/e2e` has the rest.
+
+use crate::support::Home;
+
+#[test]
+fn what_it_cannot_do_is_refused_with_the_cause() {
+    let home = Home::new();
+    home.ctx("trim --yes").fails().says("`claude` is not on PATH");
+    home.ctx("trim --host codex").fails().says("cannot ask Codex CLI what it loads").says("ctx report");
+    home.in_folder("", "trim").fails().says("--scope user");
+    assert_eq!(home.ctx("trim --scope project").code, Some(2));
+    home.ctx("trim --undo --item skill:x").fails().says("skill:x is not switched off by ctx");
+    home.ctx("trim --undo").ok().says("nothing to change");
+    #[cfg(unix)]
+    {
+        home.write_program("bin/claude", "exit 1");
+        home.ctx("trim --yes").fails().says("starts your MCP servers").says("it ended without an answer");
+    }
+    assert!(home.files("project").is_empty() && home.files("ctx").is_empty());
+}
