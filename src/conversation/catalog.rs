@@ -1,9 +1,9 @@
 //! Every conversation that can be found: those in the hosts' folders, and those that only a hook has seen.
 
-use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use super::reading::Reading;
@@ -26,12 +26,12 @@ pub struct Account {
     pub host: &'static dyn Host,
     /// As the host has it in that account.
     pub env: Env,
-    titles: OnceCell<HashMap<String, String>>,
+    titles: OnceLock<HashMap<String, String>>,
 }
 
 impl Account {
     pub fn new(host: &'static dyn Host, env: Env) -> Self {
-        Self { host, env, titles: OnceCell::new() }
+        Self { host, env, titles: OnceLock::new() }
     }
 
     fn title_of(&self, session: &str) -> Option<String> {

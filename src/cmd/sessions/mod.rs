@@ -4,8 +4,8 @@ mod table;
 mod watch;
 
 use std::collections::HashMap;
-use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
+use std::thread;
 use std::time::SystemTime;
 
 use anyhow::Result;
@@ -23,6 +23,8 @@ use crate::host::Host;
 use crate::host::history::{About, Subagent};
 use crate::setup::accounts;
 use crate::text;
+
+const FEWEST_FOR_A_THREAD: usize = 64;
 
 /// One conversation, read.
 struct Session<'a> {
@@ -85,11 +87,31 @@ impl<'e> Opener<'e> {
         fields["updated_at"] = seconds(listed.updated).into();
         fields
     }
+}
 
-    fn note_of_damage(&self) -> Option<String> {
-        let skipped = text::count(self.damaged, "damaged transcript");
-        (self.damaged > 0).then(|| ui::note(&format!("Skipped {skipped}.")))
-    }
+/// Opens all that are wanted, on every core. Returns them in order, `described`, and the count of damaged ones.
+fn open_all<T: Send>(
+    listed: &[Listed<'_>],
+    folder: Option<&Path>,
+    env: &Env,
+    describe: impl Fn(&Opener<'_>, Session<'_>) -> T + Sync,
+) -> (Vec<T>, u64) {
+    let open_some = |some: &[Listed<'_>]| {
+        let mut opener = Opener::new(folder, env);
+        let described = some.iter().filter_map(|listed| opener.open(listed).map(|it| describe(&opener, it)));
+        (described.collect::<Vec<_>>(), opener.damaged)
+    };
+    let cores = thread::available_parallelism().map_or(1, usize::from);
+    let (described, damaged): (Vec<_>, Vec<_>) = thread::scope(|scope| {
+        let shares = listed.chunks(listed.len().div_ceil(cores).max(FEWEST_FOR_A_THREAD));
+        let threads: Vec<_> = shares.map(|some| scope.spawn(|| open_some(some))).collect();
+        threads.into_iter().map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))).unzip()
+    });
+    (described.into_iter().flatten().collect(), damaged.iter().sum())
+}
+
+fn note_of_damage(damaged: u64) -> Option<String> {
+    (damaged > 0).then(|| ui::note(&format!("Skipped {}.", text::count(damaged, "damaged transcript"))))
 }
 
 fn seconds(time: SystemTime) -> u64 {
@@ -111,25 +133,19 @@ pub fn run(arguments: &cli::Sessions) -> Result<()> {
         return watch::run(folder.as_deref());
     }
     let env = Env::capture()?;
-    let (accounts, mut opener) = (accounts::all(&env), Opener::new(folder.as_deref(), &env));
-    let listed = catalog::list(&accounts, &opener.store);
+    let (accounts, store) = (accounts::all(&env), Store::new(&env));
+    let listed = catalog::list(&accounts, &store);
     if arguments.json {
-        let subagents = opener.store.subagents();
-        let sessions = listed.iter().filter_map(|listed| opener.open(listed).map(|it| opener.fields(it, &subagents)));
-        // One conversation on each line, so that none is held for long.
-        let mut lines = sessions.map(|fields| fields.to_string()).peekable();
-        ui::say("{\"sessions\": [");
-        while let Some(line) = lines.next() {
-            ui::say_data(&format!("  {line}{}", if lines.peek().is_some() { "," } else { "" }));
-        }
-        ui::say(format!("], \"skipped\": {}}}", opener.damaged));
+        let subagents = store.subagents();
+        let line = |opener: &Opener<'_>, session: Session<'_>| format!("\n  {}", opener.fields(session, &subagents));
+        let (lines, damaged) = open_all(&listed, folder.as_deref(), &env, line);
+        ui::say_data(&format!("{{\"sessions\": [{}\n], \"skipped\": {damaged}}}", lines.join(",")));
         return Ok(());
     }
     let ids = table::ShortIds::among(&listed);
-    let rows = listed.iter().filter_map(|listed| opener.open(listed)).flat_map(|it| table::rows(&it, &ids, &env));
-    let lines = table::lay_out(&rows.collect::<Vec<_>>(), arguments.all, ui::width());
-    let mut stdout = BufWriter::new(std::io::stdout().lock());
-    // As with any other output, a reader may stop early.
-    let _ = lines.into_iter().chain(opener.note_of_damage()).try_for_each(|line| writeln!(stdout, "{line}"));
+    let (rows, damaged) = open_all(&listed, folder.as_deref(), &env, |_, session| table::rows(&session, &ids, &env));
+    let mut lines = table::lay_out(&rows.into_iter().flatten().collect::<Vec<_>>(), arguments.all, ui::width());
+    lines.extend(note_of_damage(damaged));
+    ui::say(lines.join("\n"));
     Ok(())
 }

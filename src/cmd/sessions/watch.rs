@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::Result;
 use console::{Key, Term, style};
 
-use super::{Opener, table};
+use super::{Opener, note_of_damage, table};
 use crate::cmd::ui;
 use crate::conversation::catalog;
 use crate::env::Env;
@@ -53,6 +53,6 @@ fn frame(folder: Option<&Path>, most_rows: usize, width: usize) -> Vec<String> {
     let ids = table::ShortIds::among(&listed);
     let rows = listed.iter().filter_map(|listed| opener.open(listed)).flat_map(|it| table::rows(&it, &ids, &env));
     let mut lines = table::lay_out(&rows.take(most_rows).collect::<Vec<_>>(), folder.is_none(), width);
-    lines.push(format!("{} {}", style("Press q to quit.").dim(), opener.note_of_damage().unwrap_or_default()));
+    lines.push(format!("{} {}", style("Press q to quit.").dim(), note_of_damage(opener.damaged).unwrap_or_default()));
     lines.iter().map(|line| ui::fit(line, width)).collect()
 }
