@@ -21,13 +21,23 @@ pub fn is_within_a_repository(folder: &Path) -> bool {
     root(folder).is_some()
 }
 
+/// The path that one of git's own files names.
+fn path_in(file: PathBuf, prefix: &str) -> Option<PathBuf> {
+    let bytes = crate::platform::read_bounded(&file, 4096).ok()??;
+    let named = file.with_file_name("").join(str::from_utf8(&bytes).ok()?.strip_prefix(prefix)?.trim());
+    dunce::canonicalize(named).ok()
+}
+
+/// The main checkout of the repository at `root`, and its linked worktrees.
+pub fn checkouts(root: &Path) -> Vec<PathBuf> {
+    let main = main_checkout(root).unwrap_or_else(|| root.to_owned());
+    let entries = std::fs::read_dir(main.join(".git/worktrees")).into_iter().flatten().flatten();
+    let linked = entries.filter_map(|entry| Some(path_in(entry.path().join("gitdir"), "")?.parent()?.to_owned()));
+    linked.filter(|root| main_checkout(root).is_some()).chain([main.clone()]).collect()
+}
+
 /// The main checkout, if `root` is the top of a linked worktree. A hook has no time to start git, so this reads files.
 pub fn main_checkout(root: &Path) -> Option<PathBuf> {
-    let path_in = |file: PathBuf, prefix: &str| {
-        let bytes = crate::platform::read_bounded(&file, 4096).ok()??;
-        let named = file.with_file_name("").join(str::from_utf8(&bytes).ok()?.strip_prefix(prefix)?.trim());
-        dunce::canonicalize(named).ok()
-    };
     let own = path_in(root.join(".git"), "gitdir:")?;
     // An archive can hold a `.git` file that names a trusted repository. Only a real worktree is named in return.
     let is_mutual = path_in(own.join("gitdir"), "")? == dunce::canonicalize(root.join(".git")).ok()?;

@@ -3,6 +3,8 @@ import type { EngineInterface } from "claude-code";
 import { asObject, asText, type Reply, type Requests } from "./protocol";
 
 const TIMEOUT_MS = 2000;
+/** For a command that the user waits for. */
+const COMMAND_TIMEOUT_MS = 30_000;
 
 let binary: string | undefined;
 
@@ -11,7 +13,10 @@ export function hasBinary(): boolean {
 }
 
 export async function locateBinary($: EngineInterface): Promise<void> {
+  const had = hasBinary();
   binary = await findBinary($).catch(() => undefined);
+  // Whether `/ctx:setup` is listed depends on it.
+  if (had !== hasBinary()) $.ui.invalidate("command.describe");
 }
 
 async function findBinary($: EngineInterface): Promise<string | undefined> {
@@ -23,6 +28,17 @@ async function findBinary($: EngineInterface): Promise<string | undefined> {
   }
   const { stdout } = await $.process.run(["sh", `${$.plugin.root}/scripts/ctx`, "--locate"], { timeoutMs: TIMEOUT_MS });
   return asText(stdout.trim());
+}
+
+/** What `ctx` prints for these arguments, errors included. Undefined if it could not be run. */
+export async function outputOf($: EngineInterface, words: string[]): Promise<string | undefined> {
+  if (binary === undefined) return undefined;
+  try {
+    const { stdout, stderr } = await $.process.run([binary, ...words], { timeoutMs: COMMAND_TIMEOUT_MS });
+    return asText(`${stdout}${stderr}`.trimEnd());
+  } catch {
+    return undefined;
+  }
 }
 
 /** Never rejects: every failure is the empty reply, which means "do nothing". */

@@ -25,6 +25,8 @@ export type Requests = {
   effort: { own: Effort; permission_mode?: string; model: string; new_turn: boolean; ctx?: Figures };
   rotate: { notes: string };
   rotate_failed: { reason: "interrupted" | "not_compacted" };
+  compact: Record<string, never>;
+  branch: { title: string; transcript_path: string };
 };
 
 /** Unchecked until it is used: the binary may be older or newer than this module. */

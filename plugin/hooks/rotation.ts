@@ -58,6 +58,15 @@ export function registerRotation(on: On): void {
     else $.clock.after(TURN_END_DELAY_MS, () => rotate($, rotation).catch(() => undefined));
     return result;
   });
+
+  // The host may have named a branch after the prompt that `rotate` submits.
+  on("classic.SessionStart", { source: "fork" }, async ($, e, next) => {
+    const result = await next(e);
+    if (e.session_title === undefined) return result;
+    const reply = await ask($, "branch", { title: e.session_title, transcript_path: e.transcript_path });
+    const sessionTitle = result.sessionTitle ?? asText(reply.title);
+    return sessionTitle === undefined ? result : { ...result, sessionTitle };
+  });
 }
 
 async function rotate($: EngineInterface, { instructions, prompt }: Rotation): Promise<void> {

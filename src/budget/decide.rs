@@ -45,6 +45,15 @@ pub struct Moment<'a> {
     pub opens_late: bool,
     /// The conversation is a copy of one that was given the guidelines, as a branch is.
     pub is_already_guided: bool,
+    /// No hook has run for this agent before.
+    pub is_first: bool,
+    pub is_subagent: bool,
+    /// The conversation has had one prompt, and no response.
+    pub is_first_prompt: bool,
+    /// The model has been given a file for notes in this context.
+    pub has_notes_file: bool,
+    /// The host refuses every edit for now, as it does while the model plans.
+    pub is_read_only: bool,
     pub effort: Option<(Mode, &'a Levels)>,
     pub cost: Option<Line>,
     pub rate_limits: Option<Line>,
@@ -87,9 +96,19 @@ pub enum Part {
     Text(String),
     /// The model's own notes, from before a compaction.
     Notes,
+    /// Those of the conversation that this one may be a branch of.
+    ParentsNotes,
+    /// Those that another conversation may have left for this one.
+    Handover,
+    /// What the person said before the compaction.
+    EarlierMessages,
+    /// How to search what the compaction dropped.
+    Recall,
     Guidelines,
-    /// A threshold's message, and the figures for its placeholders.
-    Message(String, Budget),
+    /// Their short form, for a subagent.
+    Briefing,
+    /// A threshold that was crossed, and the figures for its placeholders.
+    Message(Threshold, Budget),
 }
 
 /// What to say, and the history once it has been said.
@@ -122,6 +141,13 @@ pub fn decide(
             decision.give_figures();
         }
     }
+    match moment.occasion {
+        _ if moment.is_subagent => {}
+        Occasion::Resumed if moment.is_first => decision.parts.push(Part::ParentsNotes),
+        // Not at the start: a conversation that is closed unused would take them with it.
+        Occasion::Prompt { by_person: true, .. } if moment.is_first_prompt => decision.parts.push(Part::Handover),
+        _ => {}
+    }
     (decision.parts, decision.history)
 }
 
@@ -132,13 +158,16 @@ struct Decision<'a> {
     parts: Vec<Part>,
 }
 
-impl Decision<'_> {
-    /// What starts a context: after a compaction, word of it and the model's notes; then the guidelines.
+impl<'a> Decision<'a> {
+    /// What starts a context: after a compaction, word of it and what crosses it; then the guidelines.
     fn open(&mut self, is_compacted: bool) {
         self.history.guided_at = Some(self.moment.compactions);
         if is_compacted {
             self.history.fired = Fired::default();
             self.parts.extend(self.preferences.tells_context.then(|| Part::Text(notice::AFTER_COMPACTION.to_owned())));
+            if !self.moment.is_subagent {
+                self.parts.extend([Part::Recall, Part::EarlierMessages]);
+            }
             self.parts.push(Part::Notes);
         }
         self.parts.push(Part::Guidelines);
@@ -167,10 +196,15 @@ impl Decision<'_> {
         {
             self.history.last_figure = Some(LastFigure::from(&budget));
             let effort = moment.effort.and_then(|(mode, levels)| levels.label(mode, budget.whole_percent()));
-            let effort = effort.as_deref();
+            let has_notes_file = moment.has_notes_file && !moment.is_read_only;
+            let extras = notice::Extras { effort: effort.as_deref(), has_notes_file };
             let text =
-                if is_prompt { notice::full(&budget, last_turn, effort) } else { notice::brief(&budget, effort) };
+                if is_prompt { notice::full(&budget, last_turn, extras) } else { notice::brief(&budget, extras) };
             self.parts.push(Part::Text(text));
+            if moment.is_subagent && self.history.guided_at.is_none() {
+                self.history.guided_at = Some(moment.compactions);
+                self.parts.push(Part::Briefing);
+            }
         }
         let others =
             [(&moment.cost, &mut self.history.cost_level), (&moment.rate_limits, &mut self.history.quota_level)];
@@ -185,11 +219,13 @@ impl Decision<'_> {
             self.history.response = moment.response;
         }
         if let Some(budget) = budget {
-            let mut crossed = cross(self.preferences.thresholds, &budget, &mut self.history.fired);
+            // A request for notes waits until they can be written.
+            let can_act = |threshold: &&Threshold| !(moment.is_read_only && threshold.asks_for_notes());
+            let mut cross = |set: &'a [Threshold]| cross(set.iter().filter(can_act), &budget, &mut self.history.fired);
+            let mut crossed = cross(self.preferences.thresholds);
             // A preset's later message supersedes its earlier ones.
-            let presets = self.preferences.presets.iter();
-            crossed.extend(presets.filter_map(|preset| cross(preset, &budget, &mut self.history.fired).pop()));
-            self.parts.extend(crossed.iter().map(|threshold| Part::Message(threshold.message.clone(), budget)));
+            crossed.extend(self.preferences.presets.iter().filter_map(|preset| cross(preset).pop()));
+            self.parts.extend(crossed.into_iter().map(|threshold| Part::Message(threshold.clone(), budget)));
         }
     }
 }

@@ -2,6 +2,7 @@
 
 pub mod cadence;
 pub mod decide;
+pub mod earlier;
 pub mod effort;
 pub mod entry;
 pub mod forecast;

@@ -7,14 +7,30 @@ use crate::text;
 pub const AFTER_COMPACTION: &str =
     "[context: just compacted. Earlier figures no longer apply; there is room again, so carry on.]";
 
+/// Follows a subagent's first notice, in place of the guidelines.
+pub const FOR_A_SUBAGENT: &str = "Such notices measure your own context, and are no deadline: at 100% it is compacted \
+    and your work continues. Do not stop early or skip checks because of them.";
+
+pub fn recall(program: &str) -> String {
+    format!("For a detail that the summary lacks, search the whole conversation with: {program} recall WORDS")
+}
+
+/// What a notice says beside the figures.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Extras<'a> {
+    pub effort: Option<&'a str>,
+    /// The model has been given a file for notes.
+    pub has_notes_file: bool,
+}
+
 /// The notice that goes with a prompt. `last_turn` is the growth since the prompt before.
-pub fn full(budget: &Budget, last_turn: Option<u64>, effort: Option<&str>) -> String {
+pub fn full(budget: &Budget, last_turn: Option<u64>, extras: Extras<'_>) -> String {
     let mut parts = vec![headline(budget)];
     parts.extend(last_turn.map(|tokens| match budget.share(tokens as f64) {
         Some(share) => format!("+{share:.1}% last turn"),
         None => format!("+{} last turn", text::tokens(tokens)),
     }));
-    match next_step(budget) {
+    match next_step(budget, extras) {
         Some(next) => parts.push(next),
         None => {
             parts.extend(budget.share(budget.tokens_per_call).map(|share| format!("~{share:.2}%/tool")));
@@ -22,13 +38,13 @@ pub fn full(budget: &Budget, last_turn: Option<u64>, effort: Option<&str>) -> St
             parts.extend(budget.tokens_left().map(|left| format!("{} tokens left", text::tokens(left))));
         }
     }
-    bracket(parts, effort)
+    bracket(parts, extras.effort)
 }
 
 /// The notice that follows tools.
-pub fn brief(budget: &Budget, effort: Option<&str>) -> String {
-    let outlook = next_step(budget).or_else(|| countdown(budget));
-    bracket([headline(budget)].into_iter().chain(outlook).collect(), effort)
+pub fn brief(budget: &Budget, extras: Extras<'_>) -> String {
+    let outlook = next_step(budget, extras).or_else(|| countdown(budget));
+    bracket([headline(budget)].into_iter().chain(outlook).collect(), extras.effort)
 }
 
 fn bracket(mut parts: Vec<String>, effort: Option<&str>) -> String {
@@ -48,13 +64,14 @@ fn countdown(budget: &Budget) -> Option<String> {
 }
 
 /// A small countdown makes a model cut corners, so near the limit it is told what to do instead.
-fn next_step(budget: &Budget) -> Option<String> {
+fn next_step(budget: &Budget, extras: Extras<'_>) -> Option<String> {
     let outlook = match budget.limit.filter(|_| budget.tier() >= Some(Tier::VeryLarge))?.ending {
         Ending::Compaction => "work continues after compaction",
         Ending::CompactionAtNextPrompt => "work continues past 100%, and compaction waits for the next prompt",
         Ending::Stop => "at 100% the user can compact and work continues",
     };
-    Some(format!("save notes and carry on: {outlook}. Do not stop early; the user's instructions come first"))
+    let step = if extras.has_notes_file { "save notes" } else { "keep output short" };
+    Some(format!("{step} and carry on: {outlook}. Do not stop early; the user's instructions come first"))
 }
 
 #[cfg(test)]
@@ -65,26 +82,29 @@ mod tests {
     #[test]
     fn notices_have_their_published_form() {
         assert_eq!(
-            full(&sample(53_300), Some(5344), None),
+            full(&sample(53_300), Some(5344), Extras::default()),
             "[context: 32% used (small) | +3.2% last turn | ~0.38%/tool | ~179 tool calls remaining | 114k tokens left]"
         );
         assert_eq!(
-            brief(&sample(53_300), Some("adaptive")),
+            brief(&sample(53_300), Extras { effort: Some("adaptive"), ..Extras::default() }),
             "[context: 32% used (small) | ~179 tool calls remaining | effort: adaptive]"
         );
     }
 
     #[test]
     fn near_the_limit_the_next_step_replaces_the_countdown() {
-        for text in [full(&sample(155_000), None, None), brief(&sample(155_000), None)] {
-            assert!(text.starts_with("[context: 93% used (critical) | save notes and carry on"), "{text}");
-            assert!(text.contains("Do not stop early") && !text.contains("remaining") && !text.contains("left"));
+        for (has_notes_file, step) in [(true, "save notes"), (false, "keep output short")] {
+            let extras = Extras { has_notes_file, effort: None };
+            for text in [full(&sample(155_000), None, extras), brief(&sample(155_000), extras)] {
+                assert!(text.starts_with(&format!("[context: 93% used (critical) | {step} and carry on")), "{text}");
+                assert!(text.contains("Do not stop early") && !text.contains("remaining") && !text.contains("left"));
+            }
         }
     }
 
     #[test]
     fn without_a_limit_there_are_tokens_and_no_percentage() {
         let budget = Budget { limit: None, ..sample(84_000) };
-        assert_eq!(full(&budget, Some(3000), None), "[context: 84k tokens used | +3k last turn]");
+        assert_eq!(full(&budget, Some(3000), Extras::default()), "[context: 84k tokens used | +3k last turn]");
     }
 }

@@ -69,9 +69,16 @@ impl<'de> Deserialize<'de> for Mark {
 pub struct Threshold {
     pub at: Mark,
     pub message: String,
+    /// The person is shown the message too.
+    #[serde(default)]
+    pub notify: bool,
 }
 
 impl Threshold {
+    pub fn asks_for_notes(&self) -> bool {
+        self.message.contains("{notes_file}")
+    }
+
     /// The figure as a share of the mark: 1 or more once it is reached.
     fn progress(&self, budget: &Budget) -> Option<f64> {
         match self.at {
@@ -85,7 +92,11 @@ impl Threshold {
 pub type Fired = Recent<{ MAX_THRESHOLDS + 8 }>;
 
 /// The thresholds that `budget` has newly reached.
-pub fn cross<'t>(thresholds: &'t [Threshold], budget: &Budget, fired: &mut Fired) -> Vec<&'t Threshold> {
+pub fn cross<'t>(
+    thresholds: impl IntoIterator<Item = &'t Threshold>,
+    budget: &Budget,
+    fired: &mut Fired,
+) -> Vec<&'t Threshold> {
     // An estimate that is corrected downwards is not a fall.
     const REARM_BELOW: f64 = 0.9;
     let mut crossed = Vec::new();
@@ -107,7 +118,7 @@ mod tests {
 
     #[test]
     fn a_threshold_fires_once_per_crossing() {
-        let thresholds = [Threshold { at: "50%".parse().unwrap(), message: String::new() }];
+        let thresholds = [Threshold { at: "50%".parse().unwrap(), message: String::new(), notify: false }];
         let mut fired = Fired::default();
         let counts = [80_000, 84_000, 82_000, 90_000, 30_000, 85_000]
             .map(|tokens| cross(&thresholds, &sample(tokens), &mut fired).len());

@@ -43,6 +43,13 @@ pub enum Command {
     Sessions(Sessions),
     /// Show what is loaded before the first word, and switch off what goes unused
     Trim(Trim),
+    /// Search a whole conversation, including what compaction dropped
+    Recall(Recall),
+    /// List and read the notes that models have saved in this project
+    Notes {
+        #[command(subcommand)]
+        verb: Option<Notes>,
+    },
     /// Show or change ctx's settings
     Config {
         #[command(subcommand)]
@@ -168,6 +175,9 @@ pub struct Install {
     /// Have the model keep notes across compaction, and allow it to write them
     #[arg(long, switch = true)]
     pub checkpoint: Option<bool>,
+    /// Allow the model to run `ctx recall`, and tell it so after each compaction
+    #[arg(long, switch = true)]
+    pub recall: Option<bool>,
     /// Use the concise output style
     #[arg(long, switch = true)]
     pub concise: Option<bool>,
@@ -289,6 +299,37 @@ pub struct Trim {
     /// The host to ask [default: claude]
     #[arg(long, value_parser = host_parser())]
     pub host: Option<&'static dyn Host>,
+}
+
+#[derive(Args)]
+pub struct Recall {
+    /// What to look for, in any case; put `--` before a word that starts with a dash
+    #[arg(required = true)]
+    pub words: Vec<String>,
+    /// The conversation's id, or the start of it [default: the enclosing one, else the newest in this folder]
+    #[arg(long, value_name = "ID")]
+    pub session: Option<String>,
+}
+
+#[derive(Subcommand)]
+pub enum Notes {
+    /// List the notes with their age and title, newest first
+    List {
+        /// Print the list as JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Print one file of notes
+    Show {
+        /// Its name, or the start of it [default: the newest]
+        name: Option<String>,
+    },
+    /// Run by the model: name the file that the next conversation in this folder will get
+    Handoff {
+        /// The conversation's id, or the start of it [default: the enclosing one, else the newest in this folder]
+        #[arg(long, value_name = "ID")]
+        session: Option<String>,
+    },
 }
 
 #[derive(Subcommand)]

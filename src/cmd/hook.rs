@@ -23,15 +23,17 @@ pub fn run(arguments: &[OsString]) -> Result<()> {
     let Some(input) = hosted::text_of(&input)?.filter(|_| !is_off) else { return Ok(()) };
     let Some(event) = host.event(&input, &env)? else { return Ok(()) };
 
-    let for_model = conversation::run_hook(host, &event, &env)?;
+    let speech = conversation::run_hook(host, &event, &env)?;
     let is_start = is_plugin && matches!(event.kind, Kind::Start { .. }) && event.agent.is_none();
-    let for_user = if is_start {
+    let of_setup = if is_start {
         setup::first_run::run_once(host, &env, &event.project, !claude::is_headless(&env))
     } else {
         Ok(None)
     };
-    if let Some(reply) = host.reply(&event, for_model.as_deref(), for_user.as_ref().ok().and_then(Option::as_deref)) {
+    let for_user: Vec<_> = of_setup.iter().flatten().chain(&speech.for_user).map(String::as_str).collect();
+    let for_user = Some(for_user.join("\n")).filter(|text| !text.is_empty());
+    if let Some(reply) = host.reply(&event, speech.for_model.as_deref(), for_user.as_deref()) {
         hosted::emit(reply.as_bytes());
     }
-    for_user.map(drop)
+    of_setup.map(drop)
 }

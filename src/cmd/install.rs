@@ -118,6 +118,7 @@ fn choices(arguments: &cli::Install, planner: &Planner<'_>) -> Choices {
         reminder_off: arguments.no_token_reminder,
         bar: arguments.bar,
         checkpoint: arguments.checkpoint,
+        recall: arguments.recall,
         concise: arguments.concise,
         clear_transcript: arguments.clear_transcript,
         model_weekly: arguments.model_weekly,
@@ -129,6 +130,7 @@ fn refuse_what_no_host_has(choices: &Choices) -> Result<()> {
         ("--bar", choices.bar, Feature::StatusLine),
         ("--migrate", Some(choices.migrate), Feature::StatusLine),
         ("--no-token-reminder", choices.reminder_off, Feature::Plugin),
+        ("--recall", choices.recall, Feature::CommandRules),
         ("--concise", choices.concise, Feature::Plugin),
         ("--clear-transcript", choices.clear_transcript, Feature::Plugin),
         ("--model-weekly", choices.model_weekly, Feature::Plugin),
@@ -136,10 +138,11 @@ fn refuse_what_no_host_has(choices: &Choices) -> Result<()> {
     match flags.iter().find(|(_, chosen, _)| *chosen == Some(true)) {
         Some((flag, _, feature)) if choices.hosts.iter().all(|host| !host.profile().has(*feature)) => {
             let title = choices.hosts[0].profile().title;
-            Err(hinted(
-                format!("{flag} is for Claude Code: {title} has no status line, output styles or plugin module"),
-                "leave the flag out",
-            ))
+            let lack = match feature {
+                Feature::CommandRules => "gets no permission rule from ctx",
+                _ => "has no status line, output styles or plugin module",
+            };
+            Err(hinted(format!("{flag} is for Claude Code: {title} {lack}"), "leave the flag out"))
         }
         Some((flag, ..)) if choices.scope == Scope::Project => Err(hinted(
             format!("{flag} cannot go into a project's shared settings, which get hooks only"),

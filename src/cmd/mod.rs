@@ -10,7 +10,9 @@ mod effort;
 mod hook;
 mod hosted;
 mod install;
+mod notes;
 mod overview;
+mod recall;
 mod report;
 mod sessions;
 mod status;
@@ -57,6 +59,8 @@ fn dispatch(command: Command) -> Result<()> {
         Command::Report(arguments) => report::run(arguments),
         Command::Sessions(arguments) => sessions::run(&arguments),
         Command::Trim(arguments) => trim::run(&arguments),
+        Command::Recall(arguments) => recall::run(arguments),
+        Command::Notes { verb } => notes::run(verb),
         Command::Config { verb, project } => config::run(verb, project),
         Command::Effort(arguments) => effort::run(arguments),
         #[cfg(feature = "update")]

@@ -5,7 +5,7 @@ use console::{Term, measure_text_width, truncate_str};
 
 use super::overview::{self, earlier_line, personal_settings};
 use super::{cli, ui};
-use crate::host::claude::settings::{has_token_reminder, own_style};
+use crate::host::claude::settings::{has_recall_rule, has_token_reminder, own_style};
 use crate::host::claude::{SHAPE, plugin};
 use crate::host::wants::Choices;
 use crate::host::{Host, Scope};
@@ -131,6 +131,9 @@ fn items(planner: &Planner<'_>, flags: &cli::Install, hosts: &[&'static dyn Host
     if let Some(settings) = personal_settings(planner, &Choices { hosts: hosts.to_vec(), ..choices.clone() }) {
         let (line, has_line) = (earlier_line(&settings), !flags.no_statusline);
         let has_plugin = choices.plugin && choices.scope == Scope::User && !plugin::is_folder_foreign(planner.env);
+        let label = "Recall: let the model search what a compaction dropped, unasked";
+        let is_allowed = choices.recall.unwrap_or(has_recall_rule(&settings));
+        offer(flags.recall.is_none(), label, is_allowed, |choices, on| choices.recall = Some(on));
         let label = match line {
             Some(_) => "Status line: ctx reads along, which keeps its figures fresh",
             None => "Status bar: see the gauge yourself; it hides the footer's hints",

@@ -41,6 +41,7 @@ pub const KEYS: &[Key] = &[
     key("guidelines", Kind::File, "\"default\", \"off\", or a file that replaces the default"),
     key("presets", Kind::List(&[super::CHECKPOINT]), "ready sets of thresholds"),
     key(super::CHECKPOINT, Kind::Switch, "the model saves notes before a compaction"),
+    key("earlier_messages", Kind::Switch, "carry your earlier messages through each compaction"),
     key("effort", Kind::Choice(&["off", "adaptive", "planMode"]), "the effort mode that conversations start in"),
     key("new_context", Kind::Switch, "let the model ask for a fresh context"),
     personal("concise", "the concise output style"),
@@ -57,6 +58,9 @@ pub const KEYS: &[Key] = &[
     personal("bar.replace", "show ctx's bar instead of your own status line"),
     personal("bar.model_weekly", "fetch the model's own weekly limit"),
 ];
+
+/// A key of each [[thresholds]] table.
+pub const NOTIFY: Key = key("notify", Kind::Switch, "show the message to you too");
 
 pub fn find(name: &str) -> Result<&'static Key> {
     KEYS.iter().find(|key| key.name == name).ok_or_else(|| {

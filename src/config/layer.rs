@@ -175,10 +175,14 @@ impl Layer {
     }
 }
 
-fn check_thresholds(value: &Value) -> Result<()> {
+fn check_thresholds(value: &mut Value) -> Result<()> {
     const SHAPE: &str = "each [[thresholds]] table needs `at` (\"80%\" or \"150k\") and `message`";
+    let switches = value.as_array_mut().into_iter().flatten().filter_map(|threshold| threshold.get_mut("notify"));
+    for switch in switches {
+        *switch = keys::NOTIFY.check(switch.take())?;
+    }
     let thresholds =
-        Vec::<Threshold>::deserialize(value).map_err(|error| hinted(format!("thresholds: {error}"), SHAPE))?;
+        Vec::<Threshold>::deserialize(&*value).map_err(|error| hinted(format!("thresholds: {error}"), SHAPE))?;
     if thresholds.iter().any(|threshold| threshold.message.trim().is_empty()) {
         return Err(hinted("thresholds: a message is empty", SHAPE));
     }

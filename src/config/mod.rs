@@ -30,6 +30,7 @@ pub struct Config {
     pub presets: Vec<String>,
     /// Whether `presets` has the checkpoint preset.
     pub checkpoint: bool,
+    pub earlier_messages: bool,
     pub effort: Mode,
     pub new_context: bool,
     pub concise: bool,
@@ -117,6 +118,7 @@ impl Default for Config {
             guidelines: "default".to_owned(),
             presets: Vec::new(),
             checkpoint: false,
+            earlier_messages: true,
             effort: Mode::Off,
             new_context: false,
             concise: false,
@@ -204,6 +206,11 @@ impl Config {
     pub fn chosen<T>(&self, key: &str, value: T, has_applied: bool) -> Option<T> {
         let is_set = keys::find(key).ok()?.value_in(&self.written).is_some();
         (is_set || (has_applied && !self.written.is_null())).then_some(value)
+    }
+
+    /// Switching notices off is how a project switches ctx off.
+    pub fn keeps_earlier_messages(&self) -> bool {
+        self.earlier_messages && self.notices.cadence != Cadence::Off
     }
 
     fn has_preset(&self, name: &str) -> bool {

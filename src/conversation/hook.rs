@@ -2,25 +2,30 @@
 
 use anyhow::Result;
 
+use super::act::{Speech, Stage};
 use super::store::{self, Store};
-use super::{Agent, Record, missed, notes, reading};
-use crate::budget::decide::{Moment, Occasion, Part, Preferences, decide};
+use super::{Record, missed, reading};
+use crate::budget::decide::{Moment, Occasion, Preferences, decide};
+use crate::budget::earlier::{self, Reader};
 use crate::budget::ledger::{Change, Ledger};
-use crate::budget::{Budget, providers, template};
-use crate::config::{Config, DEFAULT_GUIDELINES};
+use crate::budget::{Budget, providers};
+use crate::config::Config;
 use crate::env::Env;
-use crate::host::{Event, Feature, Host, Kind, Start, Tick};
-use crate::state::{self, log};
-use crate::text::clip;
+use crate::host::{Edits, Event, Feature, Host, Kind, Start, Tick};
+use crate::state;
 
-/// Room kept for the notice that may follow the guidelines and notes.
-const NOTICE_ROOM: usize = 500;
 /// Where a model with the smallest usual window, 200k, is compacted.
 const FITS_MOST_MODELS: u64 = 167_000;
 
-/// Records `event`, and returns what the model is to be told.
-pub fn run_hook(host: &dyn Host, event: &Event, env: &Env) -> Result<Option<String>> {
+/// Records `event`, and returns what the model and the person are to be told.
+pub fn run_hook(host: &dyn Host, event: &Event, env: &Env) -> Result<Speech> {
     let (config, store) = (Config::in_force(env, &event.project), Store::new(env));
+    let stage = Stage { host, event, config: &config, env };
+    // A summary may be made well ahead of its compaction, or never used, so nothing is recorded.
+    if let Kind::Summary { is_briefed } = event.kind {
+        let for_model = (!is_briefed).then(|| stage.earlier_messages(Reader::Summariser, earlier::ROOM)).flatten();
+        return Ok(Speech { for_model, for_user: None });
+    }
     let conversation = store.conversation(host.profile().name, &event.session);
     let path = conversation.record(event.agent.as_deref());
     let file = store::lock(&path).inspect_err(|_| {
@@ -37,7 +42,7 @@ pub fn run_hook(host: &dyn Host, event: &Event, env: &Env) -> Result<Option<Stri
     let tick = has_tick.then(|| state::read::<Tick>(&conversation.tick())).flatten();
 
     // Text that could not be saved as told would be repeated after every tool, so it is returned only once it is.
-    let text = store::change(file, new_record, |record| {
+    let speech = store::change(file, new_record, |record| {
         let is_first = record.hooked_at_ms().is_none();
         let is_news = record.observe(event, tick.as_ref(), host, env);
         record.count_missed(&path);
@@ -51,16 +56,16 @@ pub fn run_hook(host: &dyn Host, event: &Event, env: &Env) -> Result<Option<Stri
                 presets: &presets,
             };
             let is_already_guided = is_first && record.ledger().has_notices();
-            let moment = Moment { is_already_guided, ..moment(record, event, host, &config, env) };
+            let moment = Moment { is_already_guided, is_first, ..moment(record, event, host, &config, env) };
             let (parts, history) = decide(&moment, preferences, record.history());
             record.note_told(history);
-            act(parts, record.agent(), host.profile().text_cap, &config, env)
+            stage.act(parts, record)
         })
     })?;
     if matches!(event.kind, Kind::Start { .. } | Kind::Prompt { .. }) {
         store.sweep();
     }
-    Ok(text.filter(|text| !text.is_empty()))
+    Ok(speech.unwrap_or_default())
 }
 
 fn moment<'e>(record: &Record, event: &'e Event, host: &dyn Host, config: &Config, env: &Env) -> Moment<'e> {
@@ -79,7 +84,7 @@ fn moment<'e>(record: &Record, event: &'e Event, host: &dyn Host, config: &Confi
                 by_person: record.is_by_person(event),
             },
             Kind::Tools { is_batch, is_heard: true, .. } => Occasion::Tools { is_batch },
-            Kind::Tools { is_heard: false, .. } | Kind::TurnEnd => Occasion::Unheard,
+            Kind::Tools { is_heard: false, .. } | Kind::TurnEnd | Kind::Summary { .. } => Occasion::Unheard,
         },
         budget: reading::budget(record, config)
             .filter(|budget| !record.verdict().is_quiet && !may_not_fit(budget, ledger)),
@@ -89,6 +94,11 @@ fn moment<'e>(record: &Record, event: &'e Event, host: &dyn Host, config: &Confi
         first_request: ledger.first_input().filter(|size| is_second_prompt && *size > 0),
         opens_late: !host.profile().speaks_at_start,
         is_already_guided: false,
+        is_first: false,
+        is_subagent: !is_main,
+        is_first_prompt: facts.prompts == 1 && ledger.first_input().is_none(),
+        has_notes_file: record.notes().is_asked(),
+        is_read_only: event.edits == Edits::Refused,
         effort: event.figures.as_ref().filter(|_| is_main).map(|figures| (mode, &figures.effort)),
         cost: record
             .spend()
@@ -105,26 +115,4 @@ fn moment<'e>(record: &Record, event: &'e Event, host: &dyn Host, config: &Confi
 /// the notice would be read as the figure after.
 fn may_not_fit(budget: &Budget, ledger: &Ledger) -> bool {
     budget.limit.is_none() && ledger.change() == Some(Change::Model) && budget.tokens >= FITS_MOST_MODELS
-}
-
-/// Reads and prepares the files that `parts` call for, and gives their text in at most `cap` bytes.
-fn act(parts: Vec<Part>, agent: &Agent, cap: usize, config: &Config, env: &Env) -> String {
-    let logged = |error: &anyhow::Error| log::write(env, &format!("{error:#}"));
-    let room = cap - NOTICE_ROOM;
-    let guidelines = parts
-        .contains(&Part::Guidelines)
-        .then(|| config.guidelines(env).inspect_err(logged).unwrap_or_else(|_| Some(DEFAULT_GUIDELINES.to_owned())));
-    let guidelines = guidelines.flatten().unwrap_or_default();
-    let guidelines = clip(guidelines.trim_end(), room);
-    let text_of = |part| match part {
-        Part::Text(text) => Some(text),
-        Part::Guidelines => Some(guidelines.to_owned()).filter(|text| !text.is_empty()),
-        Part::Notes => notes::hand_back(agent, room - guidelines.len()),
-        Part::Message(message, budget) => {
-            let notes_file = message.contains("{notes_file}").then(|| notes::prepare(agent)).transpose();
-            let notes_file = notes_file.inspect_err(logged).ok()?.unwrap_or_default();
-            Some(template::message(&message, &budget, &notes_file.to_string_lossy()))
-        }
-    };
-    clip(&parts.into_iter().filter_map(text_of).collect::<Vec<_>>().join("\n"), cap).to_owned()
 }

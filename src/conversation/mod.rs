@@ -1,15 +1,19 @@
 //! Follows each agent of each conversation: what a hook observes, the figures that result, and the agent's notes.
 
+mod act;
 pub mod catalog;
+pub mod earlier;
 pub mod find;
 mod hook;
 mod missed;
-mod notes;
+pub mod notes;
 mod precedent;
 pub mod reading;
+pub mod recall;
 mod record;
 pub mod rotation;
 pub mod store;
+mod story;
 
 use anyhow::Result;
 

@@ -1,8 +1,10 @@
 //! A fresh context on demand: the model hands over its notes, and the host compacts at once.
 
+use std::path::Path;
+
 use anyhow::{Result, ensure};
 
-use super::{Record, notes, reading};
+use super::{Record, reading};
 use crate::budget::Tier;
 use crate::config::Config;
 
@@ -16,13 +18,14 @@ pub fn is_offered(record: &Record, config: &Config) -> bool {
 }
 
 /// Saves the notes. The error tells the model why it stays in this context.
-pub fn begin(record: &mut Record, config: &Config, notes: &str) -> Result<()> {
+pub fn begin(record: &mut Record, config: &Config, cwd: &Path, notes: &str) -> Result<()> {
     let is_nearly_empty = reading::budget(record, config).and_then(|budget| budget.tier()) == Some(Tier::VerySmall);
     let is_too_soon = |calls| is_nearly_empty || record.tool_calls() < calls + MIN_CALLS_BETWEEN;
     ensure!(is_offered(record, config), "the tool is switched off");
     ensure!(!record.bridge().rotated_at.is_some_and(is_too_soon), "this context is still fresh");
     ensure!(notes.len() <= MAX_NOTES_BYTES, "the notes are over {MAX_NOTES_BYTES} bytes, so shorten them");
-    notes::save(record.agent(), notes)?;
+    let (agent, kept) = record.agent_and_notes();
+    kept.save(agent, cwd, notes)?;
     record.note_rotation();
     Ok(())
 }

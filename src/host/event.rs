@@ -18,6 +18,9 @@ pub struct Event {
     /// The transcript of this agent, not of its parent.
     pub transcript: Option<PathBuf>,
     pub project: PathBuf,
+    /// Where the agent is working now.
+    pub cwd: PathBuf,
+    pub edits: Edits,
     pub model: Option<String>,
     pub window: Option<u64>,
     pub figures: Option<HostFigures>,
@@ -44,6 +47,19 @@ pub enum Kind {
         is_heard: bool,
     },
     TurnEnd,
+    /// A summary is about to be written, and the reply goes to its writer. `is_briefed` if it has ctx's text already.
+    Summary {
+        is_briefed: bool,
+    },
+}
+
+/// What the host's present mode makes of an edit in the project.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Edits {
+    #[default]
+    ByRules,
+    Accepted,
+    Refused,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

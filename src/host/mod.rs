@@ -11,6 +11,7 @@ mod input;
 pub mod json_hooks;
 mod live;
 pub mod load;
+pub mod passage;
 mod profile;
 mod site;
 mod size;
@@ -32,7 +33,7 @@ use crate::config::Config;
 use crate::env::Env;
 use crate::jsonc::Document;
 use crate::shell::Shell;
-pub use event::{Event, HostFigures, Kind, Start, ToolCall};
+pub use event::{Edits, Event, HostFigures, Kind, Start, ToolCall};
 pub use facts::{Facts, LimitVerdict, News, Situation};
 pub use finding::{Finding, Severity};
 use history::{About, Burden, Subagent};
@@ -97,6 +98,25 @@ pub trait Host: Sync {
 
     /// Reads one transcript line into `entries` and `facts`. A line that makes no sense is skipped.
     fn read_line(&self, line: &[u8], is_subagent: bool, facts: &mut Facts, entries: &mut Vec<Entry>);
+
+    /// The words in one line of a main agent's transcript, and the line's place in the conversation.
+    fn utterance<'l>(&self, _line: &'l [u8]) -> Option<passage::Utterance<'l>> {
+        None
+    }
+
+    fn branched_from(&self, _transcript: &Path) -> Option<passage::Parent> {
+        None
+    }
+
+    /// Whether the agent has a tool that writes `file`. It is an error, with the remedy, if the host would stop to ask.
+    fn may_write(&self, _event: &Event, _file: &Path, _env: &Env) -> Result<bool> {
+        Ok(true)
+    }
+
+    /// The word that runs ctx in the agent's shell, if the host lets the agent run `ctx recall` without asking.
+    fn recall_program(&self, _event: &Event, _env: &Env) -> Option<String> {
+        None
+    }
 
     /// Where this conversation will be compacted. An error is logged, and leaves the limit unknown.
     fn limit(&self, situation: &Situation<'_>) -> Result<LimitVerdict>;

@@ -10,6 +10,10 @@ pub enum Feature {
     Plugin,
     /// It says what a conversation has cost.
     Cost,
+    /// A hook can add to the instructions for a summary.
+    SummaryInstructions,
+    /// Its settings can allow one command.
+    CommandRules,
 }
 
 pub struct Profile {

@@ -22,6 +22,7 @@ pub struct Choices {
     pub reminder_off: Option<bool>,
     pub bar: Option<bool>,
     pub checkpoint: Option<bool>,
+    pub recall: Option<bool>,
     pub concise: Option<bool>,
     pub clear_transcript: Option<bool>,
     pub model_weekly: Option<bool>,

@@ -52,6 +52,15 @@ impl Shell {
         format!("\"{prefix}{escaped}\"")
     }
 
+    /// `program` with no variable in it, which a host's permission rule would not match.
+    pub fn plain_program(self, program: &Path, env: &Env) -> String {
+        let spelled = |path: &Path| path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
+        let is_bare = |path: &String| path.chars().all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c));
+        let in_home = program.strip_prefix(&env.home).ok().filter(|_| self == Self::Posix && self.has_home(env));
+        let short = in_home.map(spelled).filter(is_bare).map(|rest| format!("~/{rest}"));
+        short.or_else(|| Some(spelled(program)).filter(is_bare)).unwrap_or_else(|| self.quote(&spelled(program)))
+    }
+
     /// Whether this shell's `$HOME` is the user's. Git Bash prefers HOME, then a company's home drive, to the profile.
     fn has_home(self, env: &Env) -> bool {
         if !cfg!(windows) || self == Self::PowerShell {

@@ -95,7 +95,7 @@ fn after_an_overwrite_doctor_names_what_was_lost_and_install_mends_ctxs_part() {
 
     home.write(SETTINGS, r#"{"permissions": {"deny": ["Read(.env)"]}, "theirs": true}"#);
     let doctor = home.ctx("doctor").fails().says("ctx backup restore 2").says(
-        "has lost ctx's hooks (SessionStart, UserPromptSubmit, PostToolBatch, Stop), `statusLine`, \
+        "has lost ctx's hooks (SessionStart, UserPromptSubmit, PostToolBatch, Stop, PreCompact), `statusLine`, \
          `env.CLAUDE_CODE_TOTAL_TOKENS_REMINDER` and `permissions.allow`, and since backup 2 your own `theme`, `model`, \
          `env.MY_KEY`, 1 of `permissions.deny`, `statusLine.type` and `statusLine.command`",
     );

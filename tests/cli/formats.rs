@@ -49,6 +49,7 @@ fn version_1_is_refreshed_and_then_uninstalled_exactly() {
     let original = home.read("ctx/backups/000001.json");
     home.ctx("install --refresh").ok();
     assert!(home.path(".claude/skills/ctx/hooks/register.ts").exists());
+    assert_eq!(home.json(SETTINGS)["hooks"]["PreCompact"], home.json(SETTINGS)["hooks"]["Stop"]);
     assert_eq!(home.complaints(), [""; 0]);
     home.ctx("uninstall --yes --purge").ok();
     assert_eq!((home.read(SETTINGS), home.files(".claude").len(), home.path("ctx").exists()), (original, 1, false));

@@ -6,12 +6,14 @@ mod support;
 
 mod additions;
 mod config;
+mod earlier;
 mod history;
 mod hook;
 mod limits;
 mod notices;
 mod other_hosts;
 mod reading;
+mod recall;
 mod reference;
 mod report;
 mod sessions;
@@ -39,6 +41,8 @@ mod interruptions;
 mod live;
 #[cfg(unix)]
 mod model;
+#[cfg(unix)]
+mod notes;
 #[cfg(unix)]
 mod ownership;
 #[cfg(unix)]

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{CONFIG, Conversation, Home, percent, response};
+use crate::support::{CONFIG, Conversation, Home, SETTINGS, WITH_NOTES_RULE, percent, response};
 
 fn configured(config: &str) -> Home {
     Home::new().with_file(CONFIG, config)
@@ -132,7 +132,7 @@ fn cost_and_rate_limits_appear_only_with_live_data() {
 
 #[test]
 fn checkpoint_notes_are_asked_for_and_handed_back_within_the_cap() {
-    let home = configured("presets = [\"checkpoint\"]");
+    let home = configured("presets = [\"checkpoint\"]").with_file(SETTINGS, WITH_NOTES_RULE);
     let conversation = Conversation::new(&home);
     let request = conversation.step(150_000);
     assert_eq!(request.matches("Checkpoint at 90%").count(), 1);
@@ -150,9 +150,14 @@ fn checkpoint_notes_are_asked_for_and_handed_back_within_the_cap() {
 #[test]
 #[cfg(unix)]
 fn a_repositorys_link_does_not_lead_the_notes_elsewhere() {
-    let home = configured("presets = [\"checkpoint\"]").with_file("private/key", "");
+    let home =
+        configured("presets = [\"checkpoint\"]").with_file(SETTINGS, WITH_NOTES_RULE).with_file("private/key", "");
     std::os::unix::fs::symlink(home.path("private"), home.path("project/.ctx")).unwrap();
-    assert!(!Conversation::new(&home).step(150_000).contains("Checkpoint"));
+    let conversation = Conversation::new(&home);
+    conversation.append(response("r", 150_000, &["a"]));
+    let reply = home.feed("hook claude", conversation.event("post-tool-use", json!({"tool_use_id": "a"})));
+    assert!(reply.json()["systemMessage"].as_str().unwrap().contains("it is a symlink"));
+    assert!(!reply.told().contains("Checkpoint"));
     assert_eq!(home.files("private").len(), 1);
 }
 

@@ -129,7 +129,8 @@ fn a_one_prompt_gemini_run_is_promised_no_compaction() {
         send(&home, "gemini/AfterTool", "transcript", 10, json!({}))
     };
     assert!(
-        with(0.02).starts_with("[context: 96% used (critical) | save notes and carry on: work continues past 100%")
+        with(0.02)
+            .starts_with("[context: 96% used (critical) | keep output short and carry on: work continues past 100%")
     );
     assert_eq!(percent(&with(0.01)), 2);
 }

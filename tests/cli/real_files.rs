@@ -75,7 +75,7 @@ fn a_size_may_be_written_as_any_number() {
 
 #[test]
 fn config_guidelines_and_notes_may_be_utf16() {
-    let home = Home::new();
+    let home = Home::with_settings(crate::support::WITH_NOTES_RULE);
     home.write(CONFIG, utf16("guidelines = \"mine.md\"\r\ncheckpoint = true\r\n"));
     home.write("ctx/mine.md", utf16("Zoë's rules.\r\n"));
     let conversation = Conversation::new(&home);

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::support::{HOOK, Home, SETTINGS, fixture};
 
-const EVENTS: [&str; 4] = ["SessionStart", "UserPromptSubmit", "PostToolBatch", "Stop"];
+const EVENTS: [&str; 5] = ["SessionStart", "UserPromptSubmit", "PostToolBatch", "Stop", "PreCompact"];
 
 fn case(name: &str) -> (Home, String) {
     let text = fixture(&format!("settings/{name}.json"));

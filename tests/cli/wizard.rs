@@ -86,7 +86,7 @@ fn the_diff_is_shown_on_request_and_the_question_comes_again() {
 #[test]
 fn a_flag_answers_its_option_and_no_color_is_respected() {
     let home = Home::with_settings(LINE).with_variable("NO_COLOR", "1");
-    let flags = "--bar=false --no-token-reminder=false --checkpoint=false --concise=false --clear-transcript=false --model-weekly=false --add-to-path=false";
+    let flags = "--bar=false --no-token-reminder=false --checkpoint=false --recall=false --concise=false --clear-transcript=false --model-weekly=false --add-to-path=false";
     let mut terminal = Terminal::start(&home, &format!("install --host claude {flags}"));
     let (code, screen) = terminal.answer(QUESTION, "j").answer("> Customise", ENTER).answer(QUESTION, ENTER).finish();
     assert!(code == Some(0) && screen.contains("answered everything"));
@@ -103,7 +103,7 @@ fn hosts_and_options_are_under_customise() {
     let home = Home::with_settings(wrapped).with_file(".codex/config.toml", "");
     let mut terminal = Terminal::start(&home, "install");
     // Codex, the token reminder and the concise style.
-    let (code, screen) = [1, 6, 7].into_iter().fold(&mut terminal, toggle).answer(QUESTION, ENTER).finish();
+    let (code, screen) = [1, 7, 8].into_iter().fold(&mut terminal, toggle).answer(QUESTION, ENTER).finish();
     assert!(code == Some(0) && !screen.contains('…'), "{screen}");
     assert!(home.status_line().ends_with("-c} 'echo mine'") && !home.path(".codex/hooks.json").exists());
     assert_eq!((home.read(CONFIG), home.read(SETTINGS).contains("REMINDER")), ("concise = true\n".into(), false));
@@ -115,6 +115,15 @@ fn hosts_and_options_are_under_customise() {
 }
 
 #[test]
+fn the_rule_for_recall_is_offered_and_not_assumed() {
+    let home = Home::with_settings(LINE);
+    let mut terminal = Terminal::start(&home, "install --host claude");
+    let (code, screen) = toggle(&mut terminal, 1).answer(QUESTION, ENTER).finish();
+    assert!(code == Some(0) && screen.contains("[ ] Recall") && screen.contains("run `ctx recall` without asking"));
+    assert_eq!(home.json(SETTINGS)["permissions"]["allow"], serde_json::json!(["Bash(~/.local/bin/ctx recall *)"]));
+}
+
+#[test]
 fn config_with_no_verb_is_a_menu() {
     let home = Home::new();
     let mut terminal = Terminal::start(&home, "config");
@@ -122,6 +131,7 @@ fn config_with_no_verb_is_a_menu() {
         .answer("> guidelines", "j")
         .answer("> presets", "j")
         .answer("> checkpoint", "j")
+        .answer("> earlier_messages", "j")
         .answer("> effort", ENTER)
         .answer("> off", "j")
         .answer("> adaptive", ENTER);

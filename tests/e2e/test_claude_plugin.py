@@ -24,12 +24,32 @@ def with_skills(request, claude, home):
     return claude
 
 
-def test_skills_cost_nothing_until_used_and_then_show_ctxs_output(with_skills):
+def test_skills_cost_nothing_until_used_and_status_and_doctor_cost_no_turn(with_skills):
     [idle] = with_skills.ask(Reply(size=83_500))
-    assert not re.search(r"ctx:(status|doctor|config|setup)", idle.text)
-    for skill, output in [("status", "84k of 167k tokens"), ("doctor", "last ran"), ("config", "notices.cadence")]:
-        [request] = with_skills.ask(prompt=f"/ctx:{skill}", flags=["--continue"])
+    assert not re.search(r"ctx:(status|doctor|config|setup|handoff)", idle.text)
+    for skill, output in [("status", "84k of 167k tokens"), ("doctor", "last ran")]:
+        assert with_skills.ask(prompt=f"/ctx:{skill}", flags=["--continue"]) == []
+        assert output in with_skills.output.stdout
+    [request] = with_skills.ask(prompt="/ctx:config", flags=["--continue"])
+    assert "notices.cadence" in request.new_text
+
+
+def test_without_the_module_the_model_shows_ctxs_output(claude, home):
+    claude.install()
+    home.write(".claude/skills/ctx/hooks/register.ts", "export const register = () => {};")
+    claude.ask(Reply(size=83_500))
+    for skill, output in [("status", "84k of 167k tokens"), ("doctor", "last ran")]:
+        [request] = claude.ask(prompt=f"/ctx:{skill}", flags=["--continue"])
         assert output in request.new_text
+
+
+@pytest.mark.parametrize("with_binary", [True, False])
+def test_setup_is_listed_only_while_the_program_is_missing(claude, with_binary):
+    claude.install_from_marketplace(with_binary)
+    terminal = claude.open().terminal
+    terminal.press("-l", "/ctx:s")
+    terminal.wait_for("Show how much context")
+    terminal.wait_until(lambda: ("Download, verify" in terminal.screen()) != with_binary, "the right list")
 
 
 def test_config_change_cycles_the_effort_mode_without_asking_for_approval(with_skills, home):

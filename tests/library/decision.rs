@@ -24,7 +24,7 @@ fn told<const N: usize>(preferences: Preferences<'_>, moments: [Moment<'_>; N]) 
         (parts, history) = decide(&moment, preferences, &history);
         let short = |part: &Part| match part {
             Part::Text(text) => text.trim_start_matches("[context: ").split([' ', ']']).next().unwrap().to_owned(),
-            Part::Message(message, _) => message.clone(),
+            Part::Message(threshold, _) => threshold.message.clone(),
             other => format!("{other:?}"),
         };
         parts.iter().map(short).collect::<Vec<_>>().join(" ")
@@ -32,14 +32,14 @@ fn told<const N: usize>(preferences: Preferences<'_>, moments: [Moment<'_>; N]) 
 }
 
 fn threshold(at: &str, message: &str) -> Threshold {
-    Threshold { at: at.parse().unwrap(), message: message.into() }
+    Threshold { at: at.parse().unwrap(), message: message.into(), notify: false }
 }
 
 #[test]
 fn guidelines_open_each_context_and_a_resume_does_not_repeat_them() {
     let moments =
         [Occasion::Opened, Occasion::Resumed, Occasion::Compacted, Occasion::Unheard].map(|occasion| at(occasion, 30));
-    assert_eq!(told(USUAL, moments), ["Guidelines", "", "just Notes Guidelines", ""]);
+    assert_eq!(told(USUAL, moments), ["Guidelines", "", "just Recall EarlierMessages Notes Guidelines", ""]);
     assert_eq!(told(USUAL, [at(Occasion::Resumed, 30)]), ["Guidelines"]);
 }
 
@@ -54,7 +54,7 @@ fn a_host_that_cannot_speak_at_the_start_gets_the_opening_with_its_next_event() 
     let before_a_response = Moment { response: None, budget: None, ..late(PROMPT, 0, 1) };
     assert_eq!(
         told(USUAL, [late(PROMPT, 30, 0), late(BATCH, 31, 0), before_a_response, late(BATCH, 10, 1)]),
-        ["Guidelines 30%", "", "", "just Notes Guidelines 10%"]
+        ["Guidelines 30%", "", "", "just Recall EarlierMessages Notes Guidelines 10%"]
     );
 }
 
@@ -95,7 +95,7 @@ fn a_presets_later_message_supersedes_its_earlier_one_and_both_come_again_after_
     let presets = [vec![threshold("70%", "write"), threshold("88%", "update")]];
     let moments = [at(BATCH, 89), at(BATCH, 89), at(Occasion::Compacted, 89), at(BATCH, 71)];
     let preferences = Preferences { tells_context: false, presets: &presets, ..USUAL };
-    assert_eq!(told(preferences, moments), ["update", "", "Notes Guidelines", "write"]);
+    assert_eq!(told(preferences, moments), ["update", "", "Recall EarlierMessages Notes Guidelines", "write"]);
 }
 
 #[test]

@@ -49,6 +49,7 @@ fn any_settings_that_parse_can_be_edited_and_reverted() {
             host: "claude",
             shell: Shell::Posix,
             program: "ctx".into(),
+            plain_program: "ctx".into(),
             hooks: Some(true),
             line: Some(Line::default()),
             claims: Vec::new(),
@@ -102,6 +103,10 @@ fn any_transcript_or_event_gives_a_finite_forecast() {
         let _ = host::claude::tick::Frame::parse(&text, 0);
         for host in host::ALL {
             let _ = host.event(&text, &Env::default());
+            let utterances = bytes.split(|byte| *byte == b'\n').filter_map(|line| host.utterance(line));
+            for passage in utterances.flat_map(|utterance| utterance.passages) {
+                assert!(crate::budget::earlier::condense(&passage.text()).len() < crate::budget::earlier::ROOM);
+            }
             let (mut report, mut entries) = (Report::default(), Vec::new());
             bytes
                 .split(|byte| *byte == b'\n')

@@ -15,11 +15,12 @@ use crate::setup::receipt::Receipt;
 use crate::shell::{Form, Shell, StatusLine};
 
 fn wanted() -> impl Strategy<Value = Entries> {
-    (select(&[Shell::Posix, Shell::PowerShell][..]), any::<bool>(), any::<[bool; 3]>()).prop_map(
+    (select(&[Shell::Posix, Shell::PowerShell][..]), any::<bool>(), any::<[bool; 4]>()).prop_map(
         |(shell, replace, claimed)| Entries {
             host: "claude",
             shell,
             program: "\"$HOME/ctx\"".into(),
+            plain_program: "~/ctx".into(),
             hooks: Some(true),
             line: Some(Line { replace: Some(replace), ..Line::default() }),
             claims: SHAPE.claims.iter().zip(claimed).collect(),

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::missed;
+use super::notes::Notes;
 use super::precedent::Precedent;
 use crate::budget::decide::NoticeHistory;
 use crate::budget::effort::Mode;
@@ -69,6 +70,8 @@ pub struct Record {
     history: NoticeHistory,
     #[serde(rename = "module", skip_serializing_if = "is_default")]
     bridge: Bridge,
+    #[serde(skip_serializing_if = "is_default")]
+    notes: Notes,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
@@ -149,6 +152,14 @@ impl Record {
 
     pub fn bridge(&self) -> Bridge {
         self.bridge
+    }
+
+    pub fn notes(&self) -> &Notes {
+        &self.notes
+    }
+
+    pub fn agent_and_notes(&mut self) -> (&Agent, &mut Notes) {
+        (&self.agent, &mut self.notes)
     }
 
     pub fn spend(&self) -> Option<Spend> {

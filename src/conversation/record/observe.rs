@@ -98,13 +98,17 @@ struct Observer<'a> {
 impl Observer<'_> {
     fn identify(&mut self, event: &Event) {
         let record = &mut *self.record;
+        // A transcript moves with its conversation into a worktree, and a resume starts by naming the old place.
+        let is_resumed = matches!(event.kind, Kind::Start { how: Start::Resumed { .. }, .. });
+        let is_misnamed = is_resumed && event.transcript.as_ref().is_some_and(|named| !named.exists());
         record.agent = Agent {
             host: self.host.profile().name.to_owned(),
             session: event.session.clone(),
             id: event.agent.clone(),
             project: event.project.clone(),
-            transcript: event.transcript.clone(),
+            transcript: record.agent.transcript.take().filter(|_| is_misnamed).or_else(|| event.transcript.clone()),
         };
+        record.notes.follow(&record.agent, &event.cwd);
         record.hooked_at_ms = self.env.now_ms;
         // Some facts are only at the top of a transcript, which is still near when an agent starts.
         if record.cursor == Cursor::default() && (event.agent.is_some() || matches!(event.kind, Kind::Start { .. })) {
@@ -170,6 +174,7 @@ impl Observer<'_> {
                 }
                 true
             }
+            Kind::Summary { .. } => false,
         }
     }
 
@@ -264,7 +269,7 @@ impl Observer<'_> {
         let record = &mut *self.record;
         record.is_idle = match event.kind {
             Kind::TurnEnd | Kind::Start { how: Start::Resumed { .. }, .. } => true,
-            Kind::Start { .. } => record.is_idle,
+            Kind::Start { .. } | Kind::Summary { .. } => record.is_idle,
             Kind::Prompt { .. } | Kind::Tools { .. } => false,
         };
         record.facts.window = event.window.or(record.facts.window);
@@ -334,7 +339,7 @@ fn host_tokens(record: &Record, figures: &HostFigures, kind: &Kind) -> Option<u6
     match kind {
         Kind::Tools { calls, .. } => calls.iter().for_each(|call| added.add(1, call.input_bytes, call.result_bytes)),
         Kind::Prompt { bytes, .. } => added.add(0, 0, *bytes),
-        Kind::Start { .. } | Kind::TurnEnd => {}
+        Kind::Start { .. } | Kind::TurnEnd | Kind::Summary { .. } => {}
     }
     let density = record.ledger.density();
     let output = figures.output_tokens.or_else(|| density.tokens(added.input_bytes))?;

@@ -130,6 +130,11 @@ pub enum Ask {
     RotateFailed {
         reason: String,
     },
+    Compact,
+    Branch {
+        title: String,
+        transcript_path: PathBuf,
+    },
     #[serde(other)]
     Unknown,
 }

@@ -49,6 +49,21 @@ impl Arguments {
             rest => rest.strip_prefix('='),
         })
     }
+
+    /// Every value of a flag that takes any number, under any of its `spellings`.
+    pub fn values<'s>(&'s self, spellings: &[&str]) -> Vec<&'s str> {
+        let (mut values, mut is_taking) = (Vec::new(), false);
+        for word in self.0.iter().take_while(|word| *word != "--") {
+            if word.starts_with('-') {
+                let (flag, value) = word.split_once('=').map_or((&**word, None), |(flag, value)| (flag, Some(value)));
+                is_taking = spellings.contains(&flag);
+                values.extend(value.filter(|_| is_taking));
+            } else if is_taking {
+                values.push(word);
+            }
+        }
+        values
+    }
 }
 
 /// The part of the host's own state that `T` names.
@@ -84,15 +99,7 @@ impl Launch {
         ) -> Result<Option<T>, &'static str> {
             arguments.value(flag).map(|text| parse(text).ok_or(flag)).transpose()
         }
-        let json_or_file = |given: &str| {
-            let path = super::project_folder(PathBuf::new(), env).join(given);
-            let bytes = if given.trim_start().starts_with('{') {
-                given.as_bytes().to_vec()
-            } else {
-                Allowance::for_a_repository().read(&path, Format::Json).ok()??
-            };
-            Some(accepted(&bytes))
-        };
+        let json_or_file = |given: &str| json_or_file(given, env);
         let window = read(arguments, "--autocompact", Window::of_flag)?;
         (self.window_flag, self.is_auto_flag) = (window.and_then(Window::tokens), window == Some(Window::Auto));
         self.settings = Layer::of(&read(arguments, "--settings", json_or_file)?.unwrap_or_default());
@@ -107,6 +114,17 @@ impl Launch {
     pub fn window(&self) -> Option<Window> {
         self.window_flag.map(Window::Tokens).or(self.is_auto_flag.then_some(Window::Auto))
     }
+}
+
+/// The value of a flag such as `--settings`.
+pub fn json_or_file(given: &str, env: &Env) -> Option<Value> {
+    let path = super::project_folder(PathBuf::new(), env).join(given);
+    let bytes = if given.trim_start().starts_with('{') {
+        given.as_bytes().to_vec()
+    } else {
+        Allowance::for_a_repository().read(&path, Format::Json).ok()??
+    };
+    Some(accepted(&bytes))
 }
 
 fn unread_scopes(list: &str) -> Option<Vec<Scope>> {

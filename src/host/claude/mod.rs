@@ -2,6 +2,7 @@
 
 mod agents;
 mod attachment;
+mod branch;
 pub mod bridge;
 mod checks;
 mod chosen;
@@ -13,8 +14,10 @@ mod history;
 mod launch;
 mod live;
 mod model;
+mod passages;
 mod payload;
 mod peers;
+mod permissions;
 pub mod plugin;
 mod plugin_checks;
 pub mod settings;
@@ -33,8 +36,9 @@ use std::time::SystemTime;
 use anyhow::Result;
 
 use super::history::{About, Burden, Subagent};
-use super::json_hooks::{self, Shape};
+use super::json_hooks::Shape;
 use super::load::Loader;
+use super::passage::{Parent, Utterance};
 use super::wants::{Request, Wants};
 use super::{Answer, Event, Facts, Feature, Finding, Host, LimitVerdict, News, Profile, Scope, Site, Situation};
 use crate::budget::entry::Entry;
@@ -58,14 +62,14 @@ const ENTRY_VARIABLE: &str = "CLAUDE_CODE_ENTRYPOINT";
 
 pub const SHAPE: Shape = Shape {
     // Stop says nothing to the model. It is where a turn without tools reveals the window.
-    events: &["SessionStart", "UserPromptSubmit", "PostToolBatch", "Stop"],
+    events: &["SessionStart", "UserPromptSubmit", "PostToolBatch", "Stop", "PreCompact"],
     needs: &[&["SessionStart"], &["UserPromptSubmit"], &["PostToolBatch", "PostToolUse"]],
     names_shell: true,
     encodings: &[Encoding::Utf8, Encoding::Utf8WithMark, Encoding::Utf16Le],
     allows_invalid_bytes: true,
     scopes_interact: true,
     unwrap_line: Some(peers::unwrap),
-    claims: &[settings::REMINDER_OFF, settings::CONCISE_STYLE, settings::NOTES_RULE],
+    claims: &[settings::REMINDER_OFF, settings::CONCISE_STYLE, settings::NOTES_RULE, settings::RECALL_RULE],
     ..Shape::PLAIN
 };
 
@@ -77,7 +81,13 @@ const PROFILE: Profile = Profile {
     session_variable: Some("CLAUDE_CODE_SESSION_ID"),
     project_variable: Some(PROJECT_VARIABLE),
     settings: Some(&SHAPE),
-    features: &[Feature::StatusLine, Feature::Plugin, Feature::Cost],
+    features: &[
+        Feature::StatusLine,
+        Feature::Plugin,
+        Feature::Cost,
+        Feature::SummaryInstructions,
+        Feature::CommandRules,
+    ],
     speaks_at_start: true,
     text_cap: 10_000,
     after_install: "Start Claude Code: the model is told its budget from the first tool calls on.",
@@ -136,11 +146,27 @@ impl Host for Claude {
     }
 
     fn reply(&self, event: &Event, for_model: Option<&str>, for_user: Option<&str>) -> Option<String> {
-        json_hooks::payload::reply(event, for_model, for_user)
+        payload::reply(event, for_model, for_user)
     }
 
     fn read_line(&self, line: &[u8], is_subagent: bool, facts: &mut Facts, entries: &mut Vec<Entry>) {
         transcript::read_line(line, is_subagent, facts, entries);
+    }
+
+    fn utterance<'l>(&self, line: &'l [u8]) -> Option<Utterance<'l>> {
+        passages::read(line)
+    }
+
+    fn branched_from(&self, transcript: &Path) -> Option<Parent> {
+        branch::branched_from(transcript)
+    }
+
+    fn may_write(&self, event: &Event, file: &Path, env: &Env) -> Result<bool> {
+        permissions::may_write(event, file, env)
+    }
+
+    fn recall_program(&self, event: &Event, env: &Env) -> Option<String> {
+        permissions::recall_program(event, env)
     }
 
     fn limit(&self, situation: &Situation<'_>) -> Result<LimitVerdict> {

@@ -7,13 +7,14 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::{bridge, expansion, tick};
+use crate::budget::earlier;
 use crate::budget::entry::{IMAGE_BYTES, UNKNOWN_BYTES};
 use crate::budget::id::Id;
 use crate::env::Env;
 use crate::host::input::{self, lenient};
 use crate::host::json_hooks::payload::{self, Call, Origin};
 use crate::host::size::capped;
-use crate::host::{Event, Kind, ToolCall};
+use crate::host::{Edits, Event, Kind, ToolCall};
 use crate::text::clip;
 
 /// An event for one tool has the raw response; the model gets at most about this much of it.
@@ -35,6 +36,7 @@ struct Payload<'a> {
     permission_mode: Option<String>,
     #[serde(borrow)]
     prompt: Option<&'a RawValue>,
+    custom_instructions: Option<&'a RawValue>,
     attachments: Option<&'a RawValue>,
     session_crons: Option<&'a RawValue>,
     timestamp: Option<&'a RawValue>,
@@ -114,6 +116,9 @@ impl Payload<'_> {
                 Kind::Tools { calls: vec![call], is_batch: false, is_heard: true }
             }
             "Stop" => Kind::TurnEnd,
+            "PreCompact" => Kind::Summary {
+                is_briefed: self.custom_instructions.is_some_and(|text| text.get().contains(earlier::OPENING)),
+            },
             _ => return None,
         })
     }
@@ -141,6 +146,11 @@ pub fn event(input: &str, env: &Env) -> Result<Option<Event>> {
     event.project = super::project_folder(event.project, env);
     event.agent_type = sent.agent_type;
     event.prompts = prompts;
+    event.edits = match sent.permission_mode.as_deref() {
+        Some("acceptEdits" | "auto" | "bypassPermissions") => Edits::Accepted,
+        Some(bridge::PLANNING) => Edits::Refused,
+        _ => Edits::ByRules,
+    };
     event.model = lenient(sent.model);
     event.window =
         lenient::<Window>(sent.context_window).map(|window| window.context_window_size).filter(|size| *size > 0);
@@ -152,6 +162,14 @@ pub fn event(input: &str, env: &Env) -> Result<Option<Event>> {
         event.transcript = event.transcript.take().and_then(|parent| subagent_transcript(&parent, agent));
     }
     Ok(Some(event))
+}
+
+pub fn reply(event: &Event, for_model: Option<&str>, for_user: Option<&str>) -> Option<String> {
+    match event.kind {
+        // Whatever this hook prints is added to the instructions, after the user's own.
+        Kind::Summary { .. } => for_model.map(|text| format!("{text}\n")),
+        _ => payload::reply(event, for_model, for_user),
+    }
 }
 
 fn subagent_transcript(parent: &Path, agent: &str) -> Option<PathBuf> {

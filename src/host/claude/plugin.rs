@@ -30,6 +30,8 @@ const FILES: &[(&str, &str)] = plugin_files![
     ".claude-plugin/plugin.json",
     "hooks/binary.ts",
     "hooks/command-hooks.ts",
+    "hooks/commands.ts",
+    "hooks/compaction.ts",
     "hooks/conversation.ts",
     "hooks/effort.ts",
     "hooks/figures.ts",
@@ -45,6 +47,7 @@ const FILES: &[(&str, &str)] = plugin_files![
     "scripts/install.sh",
     "skills/config/SKILL.md",
     "skills/doctor/SKILL.md",
+    "skills/handoff/SKILL.md",
     "skills/setup/SKILL.md",
     "skills/status/SKILL.md",
 ];

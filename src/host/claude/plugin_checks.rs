@@ -50,7 +50,7 @@ fn check_marketplace(plugin: &Marketplace, env: &Env) -> Finding {
 fn check_notes_rule(settings: &Layers<'_>, config: &Config) -> Option<Finding> {
     let mut rules = settings.all(NOTES_RULE.pointer).filter_map(Value::as_array).flatten();
     (config.checkpoint && !rules.any(|rule| rule == NOTES_RULE.value)).then(|| {
-        let message = "the model must ask before it writes its checkpoint notes, which stalls an unattended run";
+        let message = "no rule lets the model write its notes, so checkpoints are skipped unless edits are accepted";
         Finding::warning(
             "notes-permission",
             message,

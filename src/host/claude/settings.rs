@@ -57,6 +57,20 @@ pub const NOTES_RULE: Claim = Claim {
     config_key: Some("presets"),
 };
 
+/// Lets the model search its conversation, and run nothing else, without asking.
+pub const RECALL_RULE: Claim = Claim {
+    name: "recall_permission",
+    making: "Let the model run `ctx recall` without asking",
+    undoing: "Take back the permission for `ctx recall`",
+    stays: "the permission for `ctx recall` stays",
+    pointer: "/permissions/allow",
+    value: "Bash({program} recall *)",
+    is_member: true,
+    names_ctx: true,
+    choice: |choices| &mut choices.recall,
+    config_key: None,
+};
+
 pub struct Layers<'e> {
     pub env: &'e Env,
     /// Every file, strongest first. One that is missing, or that the host ignores, is null.
@@ -184,6 +198,11 @@ impl<'e> Layers<'e> {
 pub fn has_token_reminder(settings: &Layers<'_>) -> bool {
     let mode = settings.variable(REMINDER_VARIABLE);
     mode.as_deref().or_else(|| settings.get("/totalTokensReminder")?.as_str()) != Some("off")
+}
+
+pub fn has_recall_rule(settings: &Layers<'_>) -> bool {
+    let rules = settings.all(RECALL_RULE.pointer).filter_map(Value::as_array).flatten();
+    rules.filter_map(Value::as_str).any(|rule| RECALL_RULE.program_in(rule).is_some())
 }
 
 /// The output style that the user has chosen, unless it is the default or ctx's.

@@ -5,12 +5,12 @@ use serde_json::Value;
 
 use super::Claude;
 use super::plugin::{self, MARKETPLACE_ID};
-use super::settings::{CONCISE_STYLE, Layers, NOTES_RULE, REMINDER_OFF, own_style};
+use super::settings::{CONCISE_STYLE, Layers, NOTES_RULE, RECALL_RULE, REMINDER_OFF, own_style};
 use crate::error::hinted;
 use crate::host::Scope;
 use crate::host::json_hooks::{Entries, Line, STATUS_COMMAND};
 use crate::host::wants::{Artifact, Choices, Files, Goal, Marker, Request, Wants, first_run_marker};
-use crate::shell::StatusLine;
+use crate::shell::{Shell, StatusLine};
 
 pub fn wants(request: &Request<'_>) -> Result<Wants> {
     let (env, hooks) = (request.env, Entries::hooks(request));
@@ -86,6 +86,11 @@ fn personal(request: &Request<'_>, choices: &Choices, mut entries: Entries) -> R
     entries.claims.extend(choices.reminder_off.map(|off| (&REMINDER_OFF, off)));
     entries.claims.extend(concise.map(|_| (&CONCISE_STYLE, is_concise && !keeps_own_style)));
     entries.claims.extend(checkpoint.map(|on| (&NOTES_RULE, on)));
+    if choices.recall == Some(true) && entries.shell != Shell::Posix {
+        remarks.push("The permission for `ctx recall` needs Git Bash, so it is left out.".to_owned());
+    } else {
+        entries.claims.extend(choices.recall.map(|on| (&RECALL_RULE, on)));
+    }
     entries.line = line(request, choices, settings).filter(|_| choices.status_line);
 
     let mut artifacts = vec![Artifact::Patch(entries)];

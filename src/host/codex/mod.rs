@@ -1,11 +1,14 @@
 //! Codex CLI.
 
+mod approval;
+mod branch;
 mod catalog;
 mod checks;
 mod config;
 mod launch;
 mod limit;
 mod live;
+mod passages;
 mod reasoning;
 mod rollout;
 mod sessions;
@@ -24,6 +27,7 @@ use serde_json::value::RawValue;
 use super::history::{About, Burden, Subagent};
 use super::json_hooks::payload::{self, Call, Origin};
 use super::json_hooks::{self, Shape};
+use super::passage::{Parent, Utterance};
 use super::size::capped;
 use super::wants::{Request, Wants};
 use super::{Answer, Event, Facts, Finding, Host, Kind, LimitVerdict, News, Profile, Scope, Site, Situation, input};
@@ -166,6 +170,22 @@ impl Host for Codex {
 
     fn read_line(&self, line: &[u8], _is_subagent: bool, facts: &mut Facts, entries: &mut Vec<Entry>) {
         rollout::read_line(line, facts, entries);
+    }
+
+    fn utterance<'l>(&self, line: &'l [u8]) -> Option<Utterance<'l>> {
+        passages::read(line)
+    }
+
+    fn branched_from(&self, transcript: &Path) -> Option<Parent> {
+        branch::branched_from(transcript)
+    }
+
+    fn may_write(&self, event: &Event, _file: &Path, _env: &Env) -> Result<bool> {
+        approval::check_edits(event).map(|()| true)
+    }
+
+    fn recall_program(&self, event: &Event, env: &Env) -> Option<String> {
+        approval::recall_program(event, env)
     }
 
     fn limit(&self, situation: &Situation<'_>) -> Result<LimitVerdict> {

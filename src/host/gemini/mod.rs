@@ -3,6 +3,7 @@
 mod chat;
 mod checks;
 mod limit;
+mod passages;
 mod sessions;
 mod settings;
 
@@ -18,6 +19,7 @@ use super::history::{About, Burden, Subagent};
 use super::input::{self, lenient};
 use super::json_hooks::payload::{self, Origin};
 use super::json_hooks::{self, Shape};
+use super::passage::Utterance;
 use super::wants::{Request, Wants};
 use super::{Event, Facts, Finding, Host, Kind, LimitVerdict, Profile, Scope, Site, Situation, ToolCall};
 use crate::budget::entry::Entry;
@@ -134,6 +136,10 @@ impl Host for Gemini {
         if let Some(model) = chat::read_line(line, facts, entries) {
             facts.set_model(&model, Some(window_of(&model)));
         }
+    }
+
+    fn utterance<'l>(&self, line: &'l [u8]) -> Option<Utterance<'l>> {
+        passages::read(line)
     }
 
     fn limit(&self, situation: &Situation<'_>) -> Result<LimitVerdict> {

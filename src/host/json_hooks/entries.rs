@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::handlers::{self, HOOKS, Handler, STATUS_COMMAND, STATUS_LINE, handlers};
 use super::{Setting, Shape, Trim};
@@ -11,7 +11,7 @@ use crate::env::Env;
 use crate::host::Host;
 use crate::host::wants::{Choices, Request};
 use crate::jsonc::{Document, child};
-use crate::shell::{Form, Shell, StatusLine};
+use crate::shell::{Form, Shell, StatusLine, words};
 
 /// A setting of the host's own that ctx changes on request, and puts back.
 #[derive(Debug)]
@@ -24,6 +24,7 @@ pub struct Claim {
     /// For when it cannot be undone: "the token reminder stays off".
     pub stays: &'static str,
     pub pointer: &'static str,
+    /// `{program}` in it stands for the binary.
     pub value: &'static str,
     /// The value is added to the array at `pointer`.
     pub is_member: bool,
@@ -34,14 +35,30 @@ pub struct Claim {
     pub config_key: Option<&'static str>,
 }
 
+const PROGRAM: &str = "{program}";
+
 impl Claim {
-    /// Where `document` holds ctx's value.
-    pub fn place_in(&self, document: &Document) -> Option<String> {
-        self.setting().place_in(document)
+    /// The word for ctx in `text`, if that is this value with some ctx as its program.
+    pub fn program_in<'t>(&self, text: &'t str) -> Option<&'t str> {
+        let (before, after) = self.value.split_once(PROGRAM)?;
+        let program = text.strip_prefix(before)?.strip_suffix(after)?;
+        matches!(&words(program, Shell::Posix)[..], [word] if word.file_name() == "ctx").then_some(program)
     }
 
-    fn setting(&self) -> Setting {
-        Setting { pointer: self.pointer.to_owned(), value: self.value.into(), is_member: self.is_member }
+    /// Where `document` holds ctx's value.
+    pub fn place_in(&self, document: &Document) -> Option<String> {
+        self.setting_in(document).place_in(document)
+    }
+
+    /// The value as `document` spells it, if it has the value.
+    fn setting_in(&self, document: &Document) -> Setting {
+        let members = document.get(self.pointer).and_then(Value::as_array).into_iter().flatten();
+        self.setting(members.rev().find_map(|member| self.program_in(member.as_str()?)).unwrap_or(PROGRAM))
+    }
+
+    fn setting(&self, program: &str) -> Setting {
+        let value = self.value.replace(PROGRAM, program).into();
+        Setting { pointer: self.pointer.to_owned(), value, is_member: self.is_member }
     }
 }
 
@@ -52,6 +69,8 @@ pub struct Entries {
     pub shell: Shell,
     /// The binary, as a shell word.
     pub program: String,
+    /// The same for a permission rule.
+    pub plain_program: String,
     /// `None` leaves the hooks as they are.
     pub hooks: Option<bool>,
     /// `None` leaves the status line as it is.
@@ -64,7 +83,9 @@ pub struct Entries {
 
 impl Entries {
     pub fn hooks(request: &Request<'_>) -> Self {
-        Self { program: request.program.clone(), hooks: Some(true), ..Self::unchanged(request.site.host, request.env) }
+        let unchanged = Self::unchanged(request.site.host, request.env);
+        let plain_program = unchanged.shell.plain_program(request.binary, request.env);
+        Self { program: request.program.clone(), plain_program, hooks: Some(true), ..unchanged }
     }
 
     /// Leaves everything as it is.
@@ -73,6 +94,7 @@ impl Entries {
             host: host.profile().name,
             shell: host.shell(env),
             program: String::new(),
+            plain_program: String::new(),
             hooks: None,
             line: None,
             claims: Vec::new(),
@@ -148,7 +170,7 @@ impl Patched {
             None => {}
         }
         for &(claim, is_wanted) in &wanted.claims {
-            if is_wanted { self.claim(claim) } else { self.release(claim) }?;
+            if is_wanted { self.claim(claim, &wanted.plain_program) } else { self.release(claim) }?;
         }
         wanted
             .trims
@@ -248,15 +270,23 @@ impl Patched {
         events.into_iter().try_for_each(|event| self.prune(event))
     }
 
-    fn claim(&mut self, claim: &Claim) -> Result<()> {
-        if claim.setting().put_in(&mut self.document)? {
-            self.claims.insert(claim.name.to_owned());
+    fn claim(&mut self, claim: &Claim, program: &str) -> Result<()> {
+        let wanted = claim.setting(program);
+        match claim.place_in(&self.document) {
+            // The binary has moved.
+            Some(place) if self.claims.contains(claim.name) && wanted.place_in(&self.document).is_none() => {
+                self.document.set(&place, wanted.value)
+            }
+            Some(_) => Ok(()),
+            None => {
+                self.claims.insert(claim.name.to_owned());
+                wanted.put_in(&mut self.document).map(drop)
+            }
         }
-        Ok(())
     }
 
     fn release(&mut self, claim: &Claim) -> Result<()> {
-        if self.claims.remove(claim.name) { self.put_back(&claim.setting()) } else { Ok(()) }
+        if self.claims.remove(claim.name) { self.put_back(&claim.setting_in(&self.document)) } else { Ok(()) }
     }
 
     fn trim(&mut self, trim: &Trim) -> Result<()> {

@@ -9,7 +9,7 @@ use serde_json::value::RawValue;
 use crate::budget::id::Id;
 use crate::host::input::checked_id;
 use crate::host::size::size_of;
-use crate::host::{Event, Kind, Start, ToolCall};
+use crate::host::{Edits, Event, Kind, Start, ToolCall};
 
 /// The fields that say whose event it is.
 pub struct Origin {
@@ -22,13 +22,16 @@ pub struct Origin {
 
 impl Origin {
     pub fn event(self, kind: Kind) -> Result<Event> {
+        let cwd = self.cwd.or_else(|| std::path::absolute(".").ok()).unwrap_or_default();
         Ok(Event {
             name: self.name,
             kind,
             session: checked_id(self.session)?,
             agent: self.agent.filter(|id| !id.is_empty()).map(checked_id).transpose()?,
             transcript: self.transcript,
-            project: self.cwd.or_else(|| std::path::absolute(".").ok()).unwrap_or_default(),
+            project: cwd.clone(),
+            cwd,
+            edits: Edits::ByRules,
             agent_type: None,
             model: None,
             window: None,

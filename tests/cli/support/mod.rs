@@ -20,6 +20,8 @@ use crate::common::PanicWatch;
 pub const CTX: &str = env!("CARGO_BIN_EXE_ctx");
 pub const SETTINGS: &str = ".claude/settings.json";
 pub const CONFIG: &str = "ctx/config.toml";
+/// Settings that let the model write its notes.
+pub const WITH_NOTES_RULE: &str = r#"{"permissions": {"allow": ["Edit(//**/.ctx/notes/**)"]}}"#;
 pub const HOOK: &str = r#""$HOME/.local/bin/ctx" hook claude 2>/dev/null || true"#;
 
 pub fn fixture(name: &str) -> String {

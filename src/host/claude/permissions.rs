@@ -1,0 +1,128 @@
+//! Whether Claude Code would stop to ask. ctx sends the model only where it can see that the way is open.
+
+use std::path::Path;
+
+use anyhow::Result;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::Claude;
+use super::launch::{Arguments, Launch, json_or_file};
+use super::settings::{Layers, NOTES_RULE, RECALL_RULE};
+use crate::env::Env;
+use crate::error::hinted;
+use crate::host::transcript::Transcript;
+use crate::host::{Edits, Event, Host};
+use crate::shell::{self, Shell};
+
+/// Rules that cover the notes wherever the agent works. A bare `Edit` covers no new file.
+const COVER_THE_NOTES: [&str; 3] = [NOTES_RULE.value, "Write", "Edit(//**)"];
+/// Below these the host asks whatever the rules say, except in its own worktrees.
+const SENSITIVE: [&str; 5] = [".claude", ".git", ".husky", ".idea", ".vscode"];
+/// The list of an agent's tools follows its first request. It is not looked for past here.
+const TOOLS_WITHIN: u64 = 4 << 20;
+
+struct Rules {
+    allowed: Vec<String>,
+    /// The rules that deny or ask. They beat the others.
+    stopped: Vec<String>,
+}
+
+impl Rules {
+    fn in_force(project: &Path, env: &Env) -> Result<Self> {
+        let arguments = Arguments::of_the_host(env);
+        let layers = Layers::read_in_a_hook(env, project, &Launch::read(arguments.as_ref(), env).unread)?;
+        let flag = arguments.as_ref().and_then(|arguments| json_or_file(arguments.value("--settings")?, env));
+        let is_locked = layers.managed().any(|policy| policy["allowManagedPermissionRulesOnly"] == true);
+        let files: Vec<_> = if is_locked { layers.managed().collect() } else { layers.all("").chain(&flag).collect() };
+        let listed = |lists: &[&str], flags: &[&str]| {
+            let lists =
+                files.iter().flat_map(|file| lists.iter().filter_map(|list| file["permissions"][list].as_array()));
+            let given = arguments.iter().filter(|_| !is_locked).flat_map(|arguments| arguments.values(flags));
+            lists.flatten().filter_map(Value::as_str).chain(given.flat_map(split)).map(str::to_owned).collect()
+        };
+        Ok(Self {
+            allowed: listed(&["allow"], &["--allowedTools", "--allowed-tools"]),
+            stopped: listed(&["deny", "ask"], &["--disallowedTools", "--disallowed-tools"]),
+        })
+    }
+
+    /// A rule for one of `tools` that may stop it. `subject` gives the text that a pattern is to be held against.
+    fn stop<'s>(&self, tools: &[&str], subject: impl Fn(&str) -> &'s str) -> Option<&String> {
+        self.stopped.iter().find(|rule| {
+            let (tool, pattern) = rule.strip_suffix(')').and_then(|it| it.split_once('(')).unwrap_or((rule, ""));
+            let fixed = pattern.split(['*', '?', '/', ':', '~']).map(str::trim).filter(|part| *part != ".");
+            tools.contains(&tool) && fixed.into_iter().all(|part| subject(pattern).contains(part))
+        })
+    }
+}
+
+/// On the command line, rules are parted by commas or spaces outside their brackets.
+fn split(rules: &str) -> impl Iterator<Item = &str> {
+    let mut depth = 0;
+    rules.split(move |c| {
+        depth += i32::from(c == '(') - i32::from(c == ')');
+        depth == 0 && [',', ' '].contains(&c)
+    })
+}
+
+pub fn may_write(event: &Event, file: &Path, env: &Env) -> Result<bool> {
+    let is_unrestricted = event.agent.is_none() || event.agent_type.as_deref() == Some("general-purpose");
+    if !event.transcript.as_deref().and_then(has_write_tool).unwrap_or(is_unrestricted) {
+        return Ok(false);
+    }
+    let steps: Vec<_> = file.iter().filter_map(|step| step.to_str()).collect();
+    if let Some(pair) = steps.windows(2).find(|pair| SENSITIVE.contains(&pair[0]) && *pair != [".claude", "worktrees"])
+    {
+        return Err(hinted(
+            format!("Claude Code asks before any edit below {}", pair[0]),
+            "start it outside that folder",
+        ));
+    }
+    let rules = Rules::in_force(&event.project, env)?;
+    let [whole, within] = [file, file.strip_prefix(&event.project).unwrap_or(file)].map(Path::to_string_lossy);
+    let subject =
+        |pattern: &str| if pattern.starts_with("//") || pattern.starts_with('~') { &*whole } else { &*within };
+    if let Some(rule) = rules.stop(&["Edit", "Write"], subject) {
+        return Err(hinted(format!("the permission rule {rule} may stop it"), "narrow that rule"));
+    }
+    if event.edits != Edits::Accepted && !rules.allowed.iter().any(|rule| COVER_THE_NOTES.contains(&&**rule)) {
+        return Err(hinted("the model would have had to stop and ask", "run `ctx install --checkpoint`"));
+    }
+    Ok(true)
+}
+
+/// `None` for an older host, which does not record an agent's tools.
+fn has_write_tool(transcript: &Path) -> Option<bool> {
+    #[derive(Deserialize)]
+    struct Line {
+        shape: Shape,
+    }
+    #[derive(Deserialize)]
+    struct Shape {
+        tools: Vec<Tool>,
+    }
+    #[derive(Deserialize)]
+    struct Tool {
+        name: String,
+    }
+    let mut tools = None;
+    let find = |line: &[u8], end| {
+        let shape = line.starts_with(br#"{"type":"api-request-shape""#).then(|| serde_json::from_slice::<Line>(line));
+        // A request for a title or the like has none.
+        tools = shape.and_then(Result::ok).map(|line| line.shape.tools).filter(|tools| !tools.is_empty());
+        tools.is_none() && end < TOOLS_WITHIN
+    };
+    Transcript::open(transcript).ok()?.read_lines(0, find).ok()?;
+    Some(tools?.iter().any(|tool| tool.name == "Write"))
+}
+
+/// The program is spelled as the rule spells it, since the host compares the two as text.
+pub fn recall_program(event: &Event, env: &Env) -> Option<String> {
+    let rules = Rules::in_force(&event.project, env).ok().filter(|_| Claude.shell(env) == Shell::Posix)?;
+    let is_open = |program: &&str| {
+        let (path, command) = (&shell::words(program, Shell::Posix)[0].text, format!("{program} recall"));
+        matches!(shell::locate(path, env), Some(Some(_))) && rules.stop(&["Bash"], |_| &command).is_none()
+    };
+    rules.allowed.iter().filter_map(|rule| RECALL_RULE.program_in(rule)).find(is_open).map(str::to_owned)
+}

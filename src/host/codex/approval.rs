@@ -1,0 +1,57 @@
+//! Whether Codex would stop to ask, by the policy that its rollout gives for the latest turn.
+
+use anyhow::Result;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::Codex;
+use crate::env::Env;
+use crate::error::hinted;
+use crate::host::transcript::Transcript;
+use crate::host::{Event, Host};
+use crate::shell::Shell;
+
+#[derive(Deserialize)]
+struct Line {
+    payload: Policy,
+}
+
+#[derive(Deserialize)]
+struct Policy {
+    approval_policy: Value,
+    sandbox_policy: Value,
+}
+
+impl Policy {
+    fn of(event: &Event) -> Option<Self> {
+        let mut latest = None;
+        let keep = |line: &[u8], _| {
+            if memchr::memmem::find(&line[..line.len().min(120)], br#""type":"turn_context""#).is_some() {
+                latest = serde_json::from_slice::<Line>(line).ok();
+            }
+            true
+        };
+        Transcript::open(event.transcript.as_deref()?).ok()?.read_lines(0, keep).ok()?;
+        Some(latest?.payload)
+    }
+
+    /// Under the other policies, whatever stays inside the sandbox just runs.
+    fn asks_always(&self) -> bool {
+        self.approval_policy == "untrusted"
+    }
+}
+
+pub fn check_edits(event: &Event) -> Result<()> {
+    match Policy::of(event) {
+        Some(policy) if policy.asks_always() || policy.sandbox_policy["type"] == "read-only" => {
+            Err(hinted("Codex may not edit this folder unasked", "let it do so with /permissions"))
+        }
+        _ => Ok(()),
+    }
+}
+
+pub fn recall_program(event: &Event, env: &Env) -> Option<String> {
+    let shell = Policy::of(event).filter(|policy| !policy.asks_always()).map(|_| Codex.shell(env))?;
+    let program = shell.plain_program(&std::env::current_exe().ok()?, env);
+    Some(if shell == Shell::PowerShell { format!("& {program}") } else { program })
+}
