@@ -42,6 +42,7 @@ pub struct Receipt {
     pub has_line: bool,
     /// The command that ctx's status line was given to keep.
     pub chained: Option<String>,
+    #[serde(flatten, with = "claim_names")]
     pub claims: BTreeSet<String>,
     /// What `ctx trim` has switched off, in that order.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -62,6 +63,29 @@ pub struct Receipt {
     /// Where it was loaded from. After a rename that is under the old path's name.
     #[serde(skip)]
     pub stored_at: Option<PathBuf>,
+}
+
+/// The first release refuses a receipt whose `claims` has a name that it does not know, and a user can roll back to it.
+mod claim_names {
+    use super::{BTreeSet, Deserialize, Serialize};
+
+    const OF_THE_FIRST_RELEASE: [&str; 3] = ["token_reminder", "output_style", "notes_permission"];
+
+    #[derive(Serialize, Deserialize)]
+    struct Stored {
+        claims: BTreeSet<String>,
+        #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+        later_claims: BTreeSet<String>,
+    }
+
+    pub fn serialize<S: serde::Serializer>(names: &BTreeSet<String>, serializer: S) -> Result<S::Ok, S::Error> {
+        let (claims, later_claims) = names.iter().cloned().partition(|name| OF_THE_FIRST_RELEASE.contains(&&**name));
+        Stored { claims, later_claims }.serialize(serializer)
+    }
+
+    pub fn deserialize<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<BTreeSet<String>, D::Error> {
+        Stored::deserialize(deserializer).map(|stored| &stored.claims | &stored.later_claims)
+    }
 }
 
 impl Receipt {

@@ -54,3 +54,15 @@ fn version_1_is_refreshed_and_then_uninstalled_exactly() {
     home.ctx("uninstall --yes --purge").ok();
     assert_eq!((home.read(SETTINGS), home.files(".claude").len(), home.path("ctx").exists()), (original, 1, false));
 }
+
+#[test]
+fn a_receipt_keeps_later_claims_where_the_first_release_does_not_look() {
+    let home = Home::new();
+    home.install("--checkpoint --recall");
+    let receipt = home.files("ctx/receipts").into_keys().find(|path| path.extension().unwrap() == "json").unwrap();
+    let receipt = home.json(receipt.to_str().unwrap());
+    assert_eq!(
+        [&receipt["claims"], &receipt["later_claims"]],
+        [&json!(["notes_permission"]), &json!(["recall_permission"])]
+    );
+}
