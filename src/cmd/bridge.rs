@@ -17,11 +17,11 @@ use crate::env::Env;
 use crate::host::Host;
 use crate::host::claude::bridge::{Ask, PLANNING, Request};
 use crate::host::claude::{self, Claude, plugin};
+use crate::host::history::title_from;
 use crate::text::clip;
 
 const CARRY_ON: &str = "This is the fresh context that you asked for. Carry on from your notes.";
 const NOT_RENEWED: &str = "The context could not be renewed. Carry on in this one.";
-const TITLE_BYTES: usize = 100;
 const TOOL_DESCRIPTION: &str = "Continue your work in a fresh context. Use it between two steps of a long task, when much of \
     the context is used and you no longer need its details. In `notes` give the goal, decisions, progress and next steps \
     (under 1,000 words): you get them back, and carry on without the user.";
@@ -63,8 +63,7 @@ fn earlier_messages(agent: &Agent, env: &Env) -> Result<Option<String>> {
 fn persons_title(title: &str, transcript: &Path) -> Option<String> {
     let is_ctxs = [CARRY_ON, NOT_RENEWED].iter().any(|prompt| title.contains(clip(prompt, 30)));
     let number = title.rfind(" (").filter(|_| is_ctxs).map(|start| &title[start..])?;
-    let first = earlier::first_message(transcript, &Claude)?.split_whitespace().collect::<Vec<_>>().join(" ");
-    Some(format!("{}{number}", clip(&first, TITLE_BYTES)))
+    Some(title_from(&earlier::first_message(transcript, &Claude)?)? + number)
 }
 
 fn answer(ask: Ask, record: &mut Record, cwd: &Path, env: &Env) -> Value {

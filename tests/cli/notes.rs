@@ -101,7 +101,10 @@ fn notes_are_listed_newest_first_and_shown_by_any_unique_start() {
     home.ctx("notes show").fails().says("ctx install --checkpoint");
     write_aged(home.path("project/.ctx/notes/a1.md"), "\u{feff}\r\n## Port the parser\r\nNext: tests.\r\n", 3000);
     write_aged(home.path("project/.ctx/notes/a2.md"), "---\n**Fix \x1b[2J the build**\n", 5);
-    insta::assert_snapshot!(home.in_folder("project/src", "notes list").ok().stdout, @"");
+    insta::assert_snapshot!(home.in_folder("project/src", "notes list").ok().stdout, @r"
+    a2                 5m ago  Fix ?[2J the build
+    a1              2d 2h ago  Port the parser
+    ");
     assert_eq!(home.ctx("notes list --json").json()["notes"][1]["title"], "Port the parser");
     home.ctx("notes show").ok().says("**Fix ?[2J the build**");
     home.ctx("notes show a1.md").ok().says("2d 2h ago").says("parser\nNext: tests.\n");

@@ -28,8 +28,21 @@ fn run_tool(conversation: &Conversation<'_>, command: &str, output: &str) {
 fn a_passage_comes_with_who_said_it_and_when() {
     let home = Home::new();
     recorded(&home);
-    insta::assert_snapshot!(home.ctx("recall What is the STAGING port?").ok().stdout, @"");
-    insta::assert_snapshot!(home.ctx("recall service").ok().stdout, @"");
+    insta::assert_snapshot!(home.ctx("recall What is the STAGING port?").ok().stdout, @r"
+    [ctx recall: 1 passage, the best first; there are no more]
+
+    Result of Bash, 2026-12-25 16:12 UTC:
+      The staging port is 48213.
+    ");
+    insta::assert_snapshot!(home.ctx("recall service").ok().stdout, @r"
+    [ctx recall: 2 passages, the best first; there are no more]
+
+    The model, 2026-12-25 16:12 UTC:
+      The service is up. reply_0001
+
+    Call of Bash, 2026-12-25 16:12 UTC:
+      cat service.txt
+    ");
     home.ctx("recall flaky").ok().says("The user, 2026-").says("Skip the flaky one.");
 }
 

@@ -4,6 +4,7 @@
 
 mod query;
 
+use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 use std::io;
 use std::ops::Range;
@@ -85,7 +86,7 @@ pub fn recall(transcript: &Path, host: &dyn Host, query: &Query) -> io::Result<S
 
 impl Search {
     fn look_at(&mut self, passage: &Passage<'_>, index: u32, spot: Spot, query: &Query) {
-        let text = passage.text();
+        let text = colourless(passage);
         if self.is_own(&passage.speaker, &text) {
             return;
         }
@@ -153,12 +154,11 @@ impl Search {
     /// Who said it and when, and about `length` bytes of it. The text is indented, so it cannot pass for a heading.
     fn entry(&self, hit: &Hit, utterance: &Utterance<'_>, length: usize) -> Option<String> {
         let passage = utterance.passages.get(hit.passage as usize)?;
-        let (text, words) = (passage.text(), hit.bytes.start as usize..hit.bytes.end as usize);
+        let (text, words) = (colourless(passage), hit.bytes.start as usize..hit.bytes.end as usize);
         text.get(words.clone())?;
         let shown = around(&text, words, length);
         let dots = |is_cut: bool| if is_cut { "..." } else { "" };
         let excerpt = format!("{}{}{}", dots(shown.start > 0), &text[shown.clone()], dots(shown.end < text.len()));
-        let excerpt = console::strip_ansi_codes(&excerpt);
         let lines = excerpt.lines().map(str::trim_end).filter(|line| !line.is_empty());
         let body: String = lines.map(|line| format!("\n  {}", printable_line(line))).collect();
 
@@ -180,6 +180,12 @@ impl Search {
             }
         }
     }
+}
+
+/// A colour's code ends in a letter, which would join the word after it.
+fn colourless<'p>(passage: &'p Passage<'_>) -> Cow<'p, str> {
+    let text = passage.text();
+    if text.contains('\x1b') { console::strip_ansi_codes(&text).into_owned().into() } else { text }
 }
 
 /// Whether `text` has the command, however its program is spelled and quoted.

@@ -21,7 +21,7 @@ const FILLERS: [&str; 24] = [
 pub type Terms = u32;
 
 pub struct Query {
-    /// Each word that is no filler, and the whole phrase.
+    /// Each word that is no filler, and the phrase that they make.
     terms: Vec<Finder<'static>>,
 }
 
@@ -39,8 +39,9 @@ impl Query {
         };
         let words: Vec<_> =
             folded.split_whitespace().map(bare).filter(|word| !word.is_empty()).take(MOST_WORDS).collect();
-        let telling = words.iter().filter(|word| !FILLERS.contains(word));
-        let mut terms: Vec<_> = telling.map(|word| (*word).to_owned()).chain([words.join(" ")]).collect();
+        let telling: Vec<_> = words.iter().copied().filter(|word| !FILLERS.contains(word)).collect();
+        let phrase = if telling.len() > 1 { telling.join(" ") } else { words.join(" ") };
+        let mut terms: Vec<_> = telling.into_iter().map(str::to_owned).chain([phrase]).collect();
         terms.sort_unstable();
         terms.dedup();
         (!words.is_empty()).then(|| Self { terms: terms.iter().map(|term| Finder::new(term).into_owned()).collect() })

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
+use super::history::tagged;
 use crate::host::input::lenient;
 use crate::host::passage::{Follows, Key, Mark, Passage, Speaker, Utterance, opens_with_a_hosts_tag, text_of};
 
@@ -187,7 +188,7 @@ fn said(value: &RawValue, author: Author) -> Passage<'_> {
 
 /// A slash command as it was typed, if it asks something of the model or has words of the person's.
 fn typed_command(text: &str) -> Option<String> {
-    let inside = |tag: &str| Some(text.split_once(&format!("<{tag}>"))?.1.rsplit_once(&format!("</{tag}>"))?.0.trim());
+    let inside = |tag| tagged(text, tag).map(str::trim);
     let is_for_the_model = text.strip_prefix("<command-")?.starts_with("message>");
     let (name, arguments) = (inside("command-name")?, inside("command-args").unwrap_or_default());
     // The arguments of `/compact` were meant for one summary.

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use crate::fs::list;
+use super::sessions::{rollouts, session_of};
 use crate::host::passage::Parent;
 use crate::host::transcript::Transcript;
 
@@ -37,9 +37,7 @@ pub fn branched_from(rollout: &Path) -> Option<Parent> {
     Some(Parent { session, transcript, shared_bytes: base.map(|base| base.end_byte_offset) })
 }
 
-/// Rollouts are filed by year, month and day, and their names end with the id.
+/// Rollouts are filed by year, month and day.
 fn sibling(rollout: &Path, id: &str) -> Option<PathBuf> {
-    let (below, ending) = (|folder: PathBuf| list(&folder), format!("-{id}.jsonl"));
-    let mut files = list(rollout.ancestors().nth(4)?).flat_map(below).flat_map(below).flat_map(below);
-    files.find(|file| file.to_string_lossy().ends_with(&ending))
+    rollouts(rollout.ancestors().nth(4)?).into_iter().find(|other| session_of(other).as_deref() == Some(id))
 }
