@@ -12,7 +12,7 @@ use crate::host::transcript::Transcript;
 const MOST_FILES: usize = 16;
 
 /// A message's number in the order of the file. One that is written again keeps its first number.
-pub type Place = usize;
+pub type Place = u32;
 
 /// Where a line is.
 #[derive(Clone, Copy)]
@@ -26,7 +26,8 @@ pub struct Spot {
 
 struct Message {
     parent: Option<Place>,
-    is_persons: bool,
+    /// A message of the person's, and more than a remark on a tool call.
+    is_prompt: bool,
 }
 
 /// The messages form a tree, in which each rewind starts a branch.
@@ -45,7 +46,7 @@ pub struct Outline {
 
 impl Outline {
     pub fn is_rewound(&self, place: Place) -> bool {
-        self.is_rewound[place]
+        self.is_rewound[place as usize]
     }
 
     pub fn is_compacted(&self, place: Place) -> bool {
@@ -109,11 +110,11 @@ impl Tree {
             }
             return *known;
         }
-        let place = self.messages.len();
+        let place = self.messages.len() as Place;
         let is_compaction = matches!(utterance.mark, Some(Mark::Compaction | Mark::CompactionThenCopies));
-        let is_persons = utterance.passages.iter().any(|passage| matches!(passage.speaker, Speaker::Person));
-        self.messages
-            .push(Message { parent: self.parent(utterance.follows), is_persons: is_persons && !is_compaction });
+        let has = |fits: fn(&Speaker<'_>) -> bool| utterance.passages.iter().any(|passage| fits(&passage.speaker));
+        let is_prompt = has(|it| matches!(it, Speaker::Person)) && !has(|it| matches!(it, Speaker::Result { .. }));
+        self.messages.push(Message { parent: self.parent(utterance.follows), is_prompt: is_prompt && !is_compaction });
         self.places.extend(utterance.id.map(|id| (id, place)));
         self.compactions.extend(is_compaction.then_some(place));
         // A line that says nothing, such as a background task's progress, can hang from any old message.
@@ -131,27 +132,29 @@ impl Tree {
             Follows::Latest | Follows::TurnsBack(0) => self.latest,
             Follows::Nothing => None,
             Follows::Message(id) => self.places.get(&id).copied().or(self.latest),
-            Follows::Before(id) => self.places.get(&id).map_or(self.latest, |place| self.messages[*place].parent),
+            Follows::Before(id) => {
+                self.places.get(&id).map_or(self.latest, |place| self.messages[*place as usize].parent)
+            }
             Follows::TurnsBack(turns) => {
-                let turn = self.trunk().filter(|place| self.messages[*place].is_persons).nth(turns - 1)?;
-                self.messages[turn].parent
+                let turn = self.trunk().filter(|place| self.messages[*place as usize].is_prompt).nth(turns - 1)?;
+                self.messages[turn as usize].parent
             }
         }
     }
 
     /// From the latest message back to the first.
     fn trunk(&self) -> impl Iterator<Item = Place> {
-        std::iter::successors(self.latest, |place| self.messages[*place].parent)
+        std::iter::successors(self.latest, |place| self.messages[*place as usize].parent)
     }
 
     fn outline(&self) -> Outline {
         let mut is_rewound = vec![true; self.messages.len()];
-        self.trunk().for_each(|place| is_rewound[place] = false);
-        // Parallel tool calls branch too. Only a branch that starts at a person's message was rewound.
+        self.trunk().for_each(|place| is_rewound[place as usize] = false);
+        // Parallel tool calls branch too. Only a branch that starts at a prompt was rewound.
         for (place, message) in self.messages.iter().enumerate() {
-            is_rewound[place] &= message.is_persons || message.parent.is_some_and(|parent| is_rewound[parent]);
+            is_rewound[place] &= message.is_prompt || message.parent.is_some_and(|parent| is_rewound[parent as usize]);
         }
-        let context_start = self.compactions.iter().copied().rfind(|place| !is_rewound[*place]).unwrap_or(0);
+        let context_start = self.compactions.iter().copied().rfind(|place| !is_rewound[*place as usize]).unwrap_or(0);
         Outline { is_rewound, context_start }
     }
 }

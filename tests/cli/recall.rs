@@ -38,7 +38,7 @@ fn a_passage_comes_with_who_said_it_and_when() {
     [ctx recall: 2 passages, the best first; there are no more]
 
     The model, 2026-12-25 16:12 UTC:
-      The service is up. reply_0001
+      The service is up. reply_0002
 
     Call of Bash, 2026-12-25 16:12 UTC:
       cat service.txt

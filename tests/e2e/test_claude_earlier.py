@@ -1,12 +1,14 @@
 """What the person said reaches each summary, and what was dropped can be recalled."""
 
 import json
+import time
 
 import pytest
 
 from harness.api import Reply
 from harness.claude import call, quick_call
 from harness.night import EARLIER, earlier_messages, recall_command, with_default_permissions
+from harness.terminal import PASTE_WINDOW
 
 
 def test_only_what_the_person_typed_and_kept_reaches_the_summary(claude, home):
@@ -39,6 +41,24 @@ def test_only_what_the_person_typed_and_kept_reaches_the_summary(claude, home):
     typed = ["Prompt 1.", "/fix the parser", "Start a slow one.", "Typed meanwhile.", "Prompt 3."]
     assert earlier_messages(second) == typed
     assert "Stress the tests." in second.new_text.partition(EARLIER)[0]
+
+
+def test_a_remark_on_one_of_several_parallel_calls_counts(claude, home):
+    claude.install()
+    conversation = claude.open()
+    terminal = conversation.terminal
+    claude.api.script(Reply([("Write", {"file_path": str(home.project / "a"), "content": "a"}), *call().tools]))
+    terminal.submit("Write it.")
+    terminal.wait_for("Do you want to create")
+    time.sleep(PASTE_WINDOW)
+    terminal.press("Tab")
+    terminal.wait_for("Yes, and tell Claude")
+    conversation.submit("and always use tabs", until="Stop")
+    conversation.ask()
+    conversation.compact()
+    conversation.ask()
+    conversation.compact()
+    assert earlier_messages(claude.api.lane("compaction")[-1]) == ["Write it.", "and always use tabs", "Prompt 1."]
 
 
 def test_with_the_module_a_manual_compaction_does_not_repeat_them_in_the_context(claude):

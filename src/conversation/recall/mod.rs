@@ -28,7 +28,7 @@ const EXCERPT: Range<usize> = 500..1500;
 /// A passage that scores below this share of the best is not counted.
 const WORTH_SHOWING: f64 = 0.4;
 /// When there are more hits than this, those with the fewest words go.
-const MOST_HITS: usize = 200_000;
+const MOST_HITS: usize = 100_000;
 
 struct Hit {
     spot: Spot,
@@ -37,6 +37,8 @@ struct Hit {
     bytes: Range<u32>,
     terms: Terms,
     is_persons: bool,
+    /// For a result, its tool's place in `tool_names`.
+    tool: Option<u32>,
     /// Of the text around the words. Hosts repeat messages, and models repeat commands.
     key: Key,
 }
@@ -49,8 +51,8 @@ struct Search {
     passages: u64,
     /// For each term, how many passages have it.
     holding: Vec<u64>,
-    /// The tool of each call, by its place in `tool_names`.
-    tools: HashMap<Key, usize>,
+    /// The calls that have no result yet, with their tools.
+    waiting: HashMap<Key, u32>,
     tool_names: Vec<String>,
     own_calls: HashSet<Key>,
 }
@@ -86,7 +88,7 @@ pub fn recall(transcript: &Path, host: &dyn Host, query: &Query) -> io::Result<S
 
 impl Search {
     fn look_at(&mut self, passage: &Passage<'_>, index: u32, spot: Spot, query: &Query) {
-        let text = colourless(passage);
+        let (text, tool) = (colourless(passage), self.tool_of(&passage.speaker));
         if self.is_own(&passage.speaker, &text) {
             return;
         }
@@ -101,6 +103,7 @@ impl Search {
             bytes: stretch.bytes.start as u32..stretch.bytes.end as u32,
             terms: stretch.terms,
             is_persons: matches!(passage.speaker, Speaker::Person),
+            tool,
         }));
         if self.hits.len() > MOST_HITS {
             self.sort();
@@ -109,15 +112,25 @@ impl Search {
         }
     }
 
-    /// Whether the text is a search of ctx's or its output, which a pipe may have stripped of its opening.
-    /// It also notes each call's tool.
-    fn is_own(&mut self, speaker: &Speaker<'_>, text: &str) -> bool {
-        let has = |part: &str| memchr::memmem::find(text.as_bytes(), part.as_bytes()).is_some();
+    /// A result does not name its tool, so that is carried over from the call.
+    fn tool_of(&mut self, speaker: &Speaker<'_>) -> Option<u32> {
         match speaker {
             Speaker::Call { id, tool } => {
                 let known = self.tool_names.iter().position(|name| name == tool);
-                self.tools.insert(*id, known.unwrap_or(self.tool_names.len()));
+                self.waiting.insert(*id, known.unwrap_or(self.tool_names.len()) as u32);
                 self.tool_names.extend(known.is_none().then(|| tool.to_string()));
+                None
+            }
+            Speaker::Result { call } => self.waiting.remove(call),
+            _ => None,
+        }
+    }
+
+    /// Whether the text is a search of ctx's or its output, which a pipe may have stripped of its opening.
+    fn is_own(&mut self, speaker: &Speaker<'_>, text: &str) -> bool {
+        let has = |part: &str| memchr::memmem::find(text.as_bytes(), part.as_bytes()).is_some();
+        match speaker {
+            Speaker::Call { id, .. } => {
                 let is_search = runs_recall(text);
                 self.own_calls.extend(is_search.then_some(*id));
                 is_search
@@ -164,10 +177,10 @@ impl Search {
 
         let time = utterance.at.and_then(|at| at.parse::<jiff::Timestamp>().ok());
         let when = time.map(|time| time.strftime(", %Y-%m-%d %H:%M UTC").to_string()).unwrap_or_default();
-        Some(format!("\n\n{}{when}:{}", self.name(&passage.speaker), clip(&body, 2 * EXCERPT.end)))
+        Some(format!("\n\n{}{when}:{}", self.name(&passage.speaker, hit), clip(&body, 2 * EXCERPT.end)))
     }
 
-    fn name(&self, speaker: &Speaker<'_>) -> String {
+    fn name(&self, speaker: &Speaker<'_>, hit: &Hit) -> String {
         let tool = |name: &str| printable_line(clip(name, 60));
         match speaker {
             Speaker::Person => "The user".to_owned(),
@@ -175,8 +188,8 @@ impl Search {
             Speaker::Summary => "A summary".to_owned(),
             Speaker::Host => "The host".to_owned(),
             Speaker::Call { tool: name, .. } => format!("Call of {}", tool(name)),
-            Speaker::Result { call } => {
-                format!("Result of {}", tool(self.tools.get(call).map_or("a tool", |index| &self.tool_names[*index])))
+            Speaker::Result { .. } => {
+                format!("Result of {}", tool(hit.tool.map_or("a tool", |index| &self.tool_names[index as usize])))
             }
         }
     }

@@ -59,9 +59,12 @@ impl Query {
             let starts = finder.find_iter(folded.as_bytes()).filter(|start| starts_a_word(text, *start));
             matches.extend(starts.take(MOST_MATCHES).map(|start| (start, term)));
         }
-        matches.sort_unstable();
+        // They are in runs that are sorted already, which the stable sort only merges.
+        matches.sort();
         let mut stretches = Vec::new();
-        while let Some(best) = self.best(&matches).filter(|_| stretches.len() < MOST_STRETCHES) {
+        while stretches.len() < MOST_STRETCHES
+            && let Some(best) = self.best(&matches)
+        {
             matches.retain(|(start, _)| start + NEAR < best.bytes.start || *start > best.bytes.end + NEAR);
             stretches.push(best);
         }
@@ -83,7 +86,15 @@ impl Query {
             }
             (weight, stretch)
         };
-        (0..matches.len()).rev().map(from).max_by_key(|(weight, _)| *weight).map(|(_, stretch)| stretch)
+        let all = matches.iter().fold(0, |terms, (_, term)| terms | 1 << term);
+        let mut best: Option<(usize, Stretch)> = None;
+        for (weight, stretch) in (0..matches.len()).map(from) {
+            if stretch.terms == all {
+                return Some(stretch);
+            }
+            best = best.filter(|(most, _)| *most >= weight).or(Some((weight, stretch)));
+        }
+        best.map(|(_, stretch)| stretch)
     }
 }
 
@@ -107,7 +118,8 @@ fn starts_a_word(text: &str, start: usize) -> bool {
     let runs_on = before.is_ascii_alphabetic()
         && first.is_ascii_alphabetic()
         && !(before.is_ascii_lowercase() && first.is_ascii_uppercase());
-    !runs_on && !(before.is_ascii_digit() && first.is_ascii_digit())
+    let is_in_a_number = before.is_ascii_digit() && first.is_ascii_digit();
+    !runs_on && !is_in_a_number
 }
 
 #[cfg(test)]
