@@ -112,7 +112,7 @@ impl Act<'_> {
 
     fn inherit(&mut self) -> Option<String> {
         let Stage { host, event, env, .. } = *self.stage;
-        let parent = host.branched_from(event.transcript.as_deref()?)?.session;
+        let parent = host.branched_from(event.transcript.as_deref()?)?.session?;
         let parent: Record = state::read(&Store::new(env).conversation(&self.agent.host, &parent).record(None))?;
         let copy = self.stage.logged(self.notes.inherit(parent.notes(), self.agent, &event.cwd, env))??;
         Some(format!("This conversation is a branch, and its notes are now in {}.", copy.display()))

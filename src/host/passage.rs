@@ -26,7 +26,8 @@ impl Key {
 
 /// The conversation that another was branched from.
 pub struct Parent {
-    pub session: String,
+    /// Absent if it is the same conversation, which the host carries on in another file.
+    pub session: Option<String>,
     /// Absent if it is gone, or if the branch has no need of it.
     pub transcript: Option<PathBuf>,
     /// How much of that file the two share, if the host says.

@@ -13,7 +13,7 @@ from harness.terminal import PASTE_WINDOW
 
 def test_only_what_the_person_typed_and_kept_reaches_the_summary(claude, home):
     def wait_for_the_queue(_):
-        return call(f"until grep -rqs 'Typed meanwhile' '{home.path}/.claude/projects'; do sleep 0.05; done")
+        return call(f"until grep -rqs 'Typed [m]eanwhile' '{home.path}/.claude/projects'; do sleep 0.05; done")
 
     home.write(".claude/commands/fix.md", "The command's body: $ARGUMENTS")
     claude.install("--no-plugin")
@@ -136,7 +136,13 @@ def test_the_rule_lets_the_model_recall_without_path_and_run_nothing_else(claude
     assert recall_command(opening) is None
 
     claude.install("--recall")
-    steps = [*(call() for _ in range(3)), call(size=168_000), run("staging"), run("staging | tail -n 3"), run("staging")]
+    steps = [
+        *(call() for _ in range(3)),
+        call(size=168_000),
+        run("staging"),
+        run("staging | tail -n 3"),
+        run("staging"),
+    ]
     *_, found, _, again = claude.ask(*steps, flags=["--continue"])
     assert "Result of Bash" in found.new_text and "staging listens on 8443" in found.new_text
     assert again.new_text.count("8443") == found.new_text.count("8443") and asked.read_text() == ""

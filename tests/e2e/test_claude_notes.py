@@ -93,7 +93,9 @@ def test_a_subagent_is_told_once_what_a_notice_means(claude):
 
 @pytest.mark.parametrize("kind", ["Explore", "reviewer"])
 def test_a_subagent_that_cannot_write_is_not_told_to(claude, home, kind):
-    home.write(".claude/agents/reviewer.md", "---\nname: reviewer\ndescription: Reviews\ntools: Read, Bash\n---\nReview.")
+    home.write(
+        ".claude/agents/reviewer.md", "---\nname: reviewer\ndescription: Reviews\ntools: Read, Bash\n---\nReview."
+    )
     claude.install("--checkpoint")
     claude.api.script(call(), call(size=120_000), call(size=150_000), lane="subagent")
     claude.ask(delegate(subagent_type=kind))

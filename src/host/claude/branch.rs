@@ -55,5 +55,5 @@ pub fn branched_from(transcript: &Path) -> Option<Parent> {
     let name = format!("{session}.jsonl");
     let elsewhere = transcript.ancestors().nth(2).into_iter().flat_map(list).map(|folder| folder.join(&name));
     let file = [transcript.with_file_name(&name)].into_iter().chain(elsewhere).find(|file| file.exists());
-    Some(Parent { session, transcript: file, shared_bytes: None })
+    Some(Parent { session: Some(session), transcript: file, shared_bytes: None })
 }

@@ -1,4 +1,4 @@
-//! Finds the conversation that a fork was made from. The fork's rollout refers to that history, and has no copy of it.
+//! A fork or a rewind starts a new rollout, which refers to the earlier history and has no copy of it.
 
 use std::path::{Path, PathBuf};
 
@@ -15,7 +15,7 @@ struct FirstLine {
 
 #[derive(Deserialize)]
 struct Fork {
-    forked_from_id: String,
+    forked_from_id: Option<String>,
     history_base: Option<Base>,
 }
 

@@ -52,6 +52,7 @@ pub fn read(text: &[u8]) -> Option<Utterance<'_>> {
             let kept = payload.replacement_history.into_iter().flatten().filter_map(passages).flatten().collect();
             Some(Utterance { mark: Some(Mark::Compaction), passages: kept, ..line })
         }
+        // How older releases record a rewind.
         ("event_msg", Some("thread_rolled_back")) => {
             Some(Utterance { follows: Follows::TurnsBack(payload.num_turns.unwrap_or(1)), ..line })
         }

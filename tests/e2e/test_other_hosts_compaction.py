@@ -1,11 +1,13 @@
 """What crosses a compaction in Codex and Gemini, where no hook can reach the summariser."""
 
 import re
+import time
 
 from harness import codex as cx
 from harness import gemini as gm
 from harness.api import Reply
 from harness.night import EARLIER, NO_CHECKPOINT, earlier_messages, recall_command
+from harness.terminal import PASTE_WINDOW
 
 
 def say(codex, prompt, *replies, session=()):
@@ -43,6 +45,32 @@ def test_codex_recalls_from_inside_its_sandbox_and_in_a_fork(codex, home):
     say(codex, "The staging port is now 50000.", session=["resume", parent])
     found = home.ctx("recall", "staging", "--session", fork)
     assert fork != parent and "48213" in found and "50000" not in found
+
+
+def test_codex_recalls_what_came_before_a_rewind_and_nothing_that_it_took_back(codex, home):
+    def ask(prompt):
+        terminal.submit(prompt)
+        terminal.wait_until(lambda: codex.api.main and prompt in codex.api.last.new_text, "the request")
+        terminal.wait_until(lambda: "Worked for" in terminal.screen().partition(codex.api.last.mark)[2], "the answer")
+
+    codex.install()
+    codex.approve()
+    terminal = home.open_terminal("codex", "--no-daemon")
+    terminal.wait_for("Ask Codex to do anything")
+    ask("Topic: kept first.")
+    for number in range(2):
+        ask(f"Topic: abandoned {number}.")
+        abandoned = codex.api.last.mark
+        for key in ("Escape", "Escape", "Enter"):
+            time.sleep(PASTE_WINDOW)
+            terminal.press(key)
+        terminal.wait_until(lambda gone=abandoned: gone not in terminal.screen(), "the rewind")
+        # The host puts the prompt back in the input box.
+        terminal.wait_for("Topic: abandoned")
+        terminal.press("C-u")
+        ask(f"Topic: kept {number}.")
+    found = home.ctx("recall", "topic")
+    assert re.findall(r"Topic: (.*)\.", found) == ["kept 1", "kept 0", "kept first"]
 
 
 def test_codex_is_not_asked_for_notes_that_it_may_not_write_and_the_person_is_told(codex, home):
