@@ -61,6 +61,8 @@ fn the_model_is_asked_only_where_the_host_would_not_stop_and_the_person_hears_on
         (rules("ask", "Edit(**/*.md)"), "bypassPermissions", "the permission rule Edit(**/*.md)"),
         (rules("deny", "Write"), "default", "the permission rule Write"),
         (rules("deny", "Edit(./.env)"), "default", ""),
+        (rules("deny", "Edit(**/*.c)"), "default", ""),
+        (rules("deny", "Edit(**/*secret*)"), "default", ""),
         (rules("deny", "Edit(project/**)"), "default", ""),
     ] {
         let home = checkpointing().with_file(SETTINGS, &settings);

@@ -122,7 +122,8 @@ fn the_model_is_sent_to_it_only_while_a_rule_allows_that_very_command() {
     home.install("");
     home.ctx("install --refresh").ok();
     assert!(is_told());
-    for (rule, is_open) in [("Bash", false), ("Bash(*ctx *)", false), ("Bash(git push:*)", true)] {
+    for (rule, is_open) in [("Bash", false), ("Bash(*ctx *)", false), ("Bash(git push:*)", true), ("Bash(cal *)", true)]
+    {
         home.write("project/.claude/settings.json", json!({"permissions": {"ask": [rule]}}).to_string());
         assert_eq!(is_told(), is_open, "{rule}");
     }

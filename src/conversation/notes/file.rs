@@ -81,7 +81,7 @@ impl Written {
         platform::open_regular(&self.path)
             .and_then(|(file, _)| file.take(2 * bytes as u64 + 4).read_to_end(&mut start))
             .with_context(|| format!("could not read {}", self.path.display()))?;
-        Ok(text::decode(&start).text.replace('\0', "").replace("\r\n", "\n"))
+        Ok(text::decode(&start).text.replace('\0', "").replace("\r\n", "\n").replace('\r', "\n"))
     }
 
     /// Its first line with any words, safe to print.

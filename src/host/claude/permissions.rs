@@ -51,10 +51,22 @@ impl Rules {
     fn stop<'s>(&self, tools: &[&str], subject: impl Fn(&str) -> &'s str) -> Option<&String> {
         self.stopped.iter().find(|rule| {
             let (tool, pattern) = rule.strip_suffix(')').and_then(|it| it.split_once('(')).unwrap_or((rule, ""));
-            let fixed = pattern.split(['*', '?', '/', ':', '~']).map(str::trim).filter(|part| *part != ".");
-            tools.contains(&tool) && fixed.into_iter().all(|part| subject(pattern).contains(part))
+            tools.contains(&tool) && may_match(pattern, subject(pattern))
         })
     }
+}
+
+/// Whether each word of `pattern` fits some word of `subject`. That errs towards yes, which costs a checkpoint and no stall.
+fn may_match(pattern: &str, subject: &str) -> bool {
+    const GAPS: [char; 4] = ['/', '\\', ' ', ':'];
+    const WILD: [char; 6] = ['*', '?', '[', ']', '{', '}'];
+    pattern.split(GAPS).filter(|word| !["", ".", "~"].contains(word)).all(|word| {
+        let (start, end) = (word.split(WILD).next().unwrap_or(word), word.rsplit(WILD).next().unwrap_or(word));
+        let middle = word.split('*').filter(|part| !part.contains(WILD));
+        let fits =
+            |own: &str| own.starts_with(start) && own.ends_with(end) && middle.clone().all(|it| own.contains(it));
+        subject.split(GAPS).any(|own| if word.contains(WILD) { fits(own) } else { own == word })
+    })
 }
 
 /// On the command line, rules are parted by commas or spaces outside their brackets.
