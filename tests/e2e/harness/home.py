@@ -91,6 +91,8 @@ class Home:
         for terminal in self._terminals:
             terminal.close()
         # To the host a panic is only silence. A release build leaves no mark but its log.
-        logged = [log for log in self.path.rglob("errors.log") if "panicked" in log.read_text()]
+        # A host that is still exiting removes its lock folders, which `os.walk` skips and `rglob` fails on.
+        logs = [Path(folder, "errors.log") for folder, _, names in os.walk(self.path) if "errors.log" in names]
+        logged = [log for log in logs if "panicked" in log.read_text()]
         marked = list(self.root.glob("panics/*"))
         assert not logged + marked, "a hook panicked"
