@@ -1,4 +1,4 @@
-// Answers the skills that only show ctx's output, so that they cost no model turn, and hides a setup that is done.
+// Answers the commands that only show ctx's output, so that they cost no model turn, and hides a setup that is done.
 import type { CommandRunInput, EngineInterface, On } from "claude-code";
 import { hasBinary, locateBinary, outputOf } from "./binary";
 import { start } from "./conversation";

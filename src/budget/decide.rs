@@ -135,7 +135,7 @@ pub fn decide(
         Occasion::Compacted => decision.open(true),
         Occasion::Prompt { .. } | Occasion::Tools { .. } => {
             let was_compacted = guided_at.is_some_and(|count| count != moment.compactions) && moment.response.is_some();
-            if moment.opens_late && (guided_at.is_none() || was_compacted) {
+            if moment.opens_late && ((guided_at.is_none() && !moment.is_subagent) || was_compacted) {
                 decision.open(was_compacted);
             }
             decision.give_figures();

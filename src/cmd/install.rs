@@ -11,8 +11,7 @@ use crate::doctor::Asked;
 use crate::env::Env;
 use crate::error::{hint_of, hinted};
 use crate::host::wants::Choices;
-use crate::host::{self, Feature, Finding, Host, Scope, Severity};
-use crate::setup::patch::Patch;
+use crate::host::{self, Feature, Finding, Host, Scope, Severity, Site};
 use crate::setup::plan::{Action, Plan, Unfinished};
 use crate::setup::planner::Planner;
 use crate::setup::self_test;
@@ -47,7 +46,7 @@ pub fn run(arguments: &cli::Install) -> Result<()> {
     let (planner, lock) = planner.locked()?;
     let plan = planner.install(&choices)?;
     plan.apply(&env, &lock)?;
-    plan.patches().try_for_each(|patch| check(patch, &env))?;
+    choices.hosts.iter().try_for_each(|host| check(&planner.site(*host, choices.scope)?, &plan, &planner))?;
 
     let asked = if may_ask { ask_the_hosts(&choices, &env, &project) } else { Vec::new() };
     let is_problem = |finding: &Finding| finding.severity == Severity::Problem;
@@ -140,9 +139,11 @@ fn refuse_what_no_host_has(choices: &Choices) -> Result<()> {
             let title = choices.hosts[0].profile().title;
             let lack = match feature {
                 Feature::CommandRules => "gets no permission rule from ctx",
-                _ => "has no status line, output styles or plugin module",
+                Feature::StatusLine => "has no status line that ctx can draw",
+                _ => "has no output styles or plugin module",
             };
-            Err(hinted(format!("{flag} is for Claude Code: {title} {lack}"), "leave the flag out"))
+            let able = host::titles(|profile| profile.has(*feature), "and");
+            Err(hinted(format!("{flag} is for {able}: {title} {lack}"), "leave the flag out"))
         }
         Some((flag, ..)) if choices.scope == Scope::Project => Err(hinted(
             format!("{flag} cannot go into a project's shared settings, which get hooks only"),
@@ -152,8 +153,8 @@ fn refuse_what_no_host_has(choices: &Choices) -> Result<()> {
     }
 }
 
-fn check(patch: &Patch, env: &Env) -> Result<()> {
-    self_test::check(patch, env).map_err(|error| {
+fn check(site: &Site, plan: &Plan, planner: &Planner<'_>) -> Result<()> {
+    self_test::check(site, plan, planner).map_err(|error| {
         hinted(
             format!("ctx is installed, but its check failed: {error:#}"),
             "run `ctx doctor`, or `ctx uninstall` to undo the install",

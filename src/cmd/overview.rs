@@ -72,7 +72,10 @@ pub fn is_for_now(finding: &Finding) -> bool {
 }
 
 fn cautions(plan: &Plan, planner: &Planner<'_>) -> Vec<String> {
-    let mut lines = plan.patches().filter_map(|patch| json_hooks::status_line(patch.after.as_ref()?));
+    let mut lines = plan
+        .patches()
+        .filter(|patch| patch.site.host == &Claude as &dyn Host)
+        .filter_map(|patch| json_hooks::status_line(patch.after.as_ref()?));
     let is_first_line = lines.any(|line| matches!(line, StatusLine::Ours { earlier: None, .. }));
     let hints = is_first_line.then(|| {
         ui::note("with any status line, Claude Code hides most of its footer hints (--no-statusline keeps them).")

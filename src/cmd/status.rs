@@ -1,5 +1,7 @@
 //! `ctx status`
 
+use std::path::Path;
+
 use anyhow::Result;
 use serde_json::{Value, json};
 
@@ -9,11 +11,11 @@ use crate::config::Config;
 use crate::conversation::catalog::{self, Listed};
 use crate::conversation::reading::{Reading, TokenSource, choose_tokens};
 use crate::conversation::store::Store;
-use crate::conversation::{Record, find};
+use crate::conversation::{Agent, Record, find};
 use crate::env::Env;
 use crate::error::{hinted, nearest};
 use crate::host::history::About;
-use crate::host::{self, Tick};
+use crate::host::{self, Feature, Host, Tick};
 use crate::setup;
 use crate::text::{self, printable};
 
@@ -53,6 +55,21 @@ fn by_prefix(prefix: &str, store: &Store, env: &Env) -> Result<(Record, Option<T
             Err(hinted(format!("the ids of several conversations start with {shown}"), hint))
         }
     }
+}
+
+pub fn transcript_of(agent: &Agent) -> Result<(&Path, &'static dyn Host)> {
+    let host = host::named(&agent.host).unwrap_or(host::DEFAULT);
+    if !host.profile().has(Feature::Transcripts) {
+        return Err(hinted(
+            format!("{} keeps its conversations in a form that ctx does not read", host.profile().title),
+            "`ctx status` and `ctx sessions` work there; `ctx report` and `ctx recall` do not",
+        ));
+    }
+    let unkept = || {
+        let hint = "it has had no prompt yet, or its host did not keep one; name another with --session ID";
+        hinted(format!("the conversation {} has no transcript", agent.session), hint)
+    };
+    Ok((agent.transcript.as_deref().filter(|transcript| transcript.exists()).ok_or_else(unkept)?, host))
 }
 
 pub fn run(arguments: &cli::Status) -> Result<()> {
@@ -175,7 +192,7 @@ fn describe(main: &Reading, subagents: &[Reading]) {
             row("window", of_whole + &elsewhere);
         }
         let source = match choose_tokens(record) {
-            Some((_, TokenSource::Bridge)) => "module",
+            Some((_, TokenSource::Bridge)) => "plugin",
             Some((_, TokenSource::StatusLine)) => "status line",
             _ => "transcript",
         };

@@ -14,9 +14,8 @@ use crate::conversation::reading::{self, Reading};
 use crate::conversation::store::Store;
 use crate::conversation::{self, find};
 use crate::env::Env;
-use crate::host::Tick;
-use crate::host::claude::tick::Frame;
-use crate::host::claude::{Claude, weekly};
+use crate::host::claude::weekly;
+use crate::host::{self, Feature, Frame, Host, Tick};
 
 /// Claude Code indents the line by two columns on each side.
 const HOST_MARGIN: usize = 4;
@@ -28,12 +27,15 @@ pub fn run(arguments: &[OsString]) -> Result<()> {
     ensure!(arguments.len() == usize::from(tee), "unknown arguments; run `ctx install` to mend the entry");
     let Some(input) = hosted::text_of(&input)? else { return Ok(()) };
     let env = Env::capture()?;
-    let frame = Frame::parse(&input, env.now_ms)?;
-    let recorded = conversation::record_tick(&Claude, frame.tick.clone(), &env);
+    // The default host takes any input, so it is asked last.
+    let read = host::ALL.into_iter().rev().find_map(|host| Some((host, host.frame(&input, env.now_ms)?)));
+    let Some((host, frame)) = read else { return Ok(()) };
+    let frame = frame?;
+    let recorded = conversation::record_tick(host, frame.tick.clone(), &env);
     // With --tee only the user's own file has a say.
     let config = if tee { Config::load(&env, None).0 } else { Config::in_force(&env, &frame.tick.project) };
     if !tee {
-        let state = gather(&frame, recorded.as_ref().unwrap_or(&frame.tick), &config, &env);
+        let state = gather(host, &frame, recorded.as_ref().unwrap_or(&frame.tick), &config, &env);
         let columns =
             env.var("COLUMNS").and_then(|columns| columns.parse::<usize>().ok()).filter(|columns| *columns > 0);
         hosted::emit(
@@ -41,11 +43,11 @@ pub fn run(arguments: &[OsString]) -> Result<()> {
         );
     }
     recorded?;
-    if config.bar.model_weekly { weekly::refresh_if_due(&env) } else { Ok(()) }
+    if config.bar.model_weekly && host.profile().has(Feature::Plugin) { weekly::refresh_if_due(&env) } else { Ok(()) }
 }
 
-fn gather(frame: &Frame, tick: &Tick, config: &Config, env: &Env) -> State {
-    let record = find::main_record(&Store::new(env), &Claude, &tick.session, Some(tick)).unwrap_or_default();
+fn gather(host: &dyn Host, frame: &Frame, tick: &Tick, config: &Config, env: &Env) -> State {
+    let record = find::main_record(&Store::new(env), host, &tick.session, Some(tick)).unwrap_or_default();
     let Reading { record, budget } = Reading::of(record, Some(tick), config, env);
     // The tick has the user's own level, which a mode may have overridden.
     let mode = record.bridge().effort.unwrap_or(config.effort).label(None).filter(|_| record.bridge().is_running);
@@ -56,7 +58,7 @@ fn gather(frame: &Frame, tick: &Tick, config: &Config, env: &Env) -> State {
         project: name_of(&tick.project),
         git: repository.map(|repository| repository.cached(env)),
         budget,
-        quotas: reading::quotas(&tick.quotas, record.facts(), &Claude, config, env),
+        quotas: reading::quotas(&tick.quotas, record.facts(), host, config, env),
         cost_usd: tick.cost_usd.filter(|_| config.providers.cost.enabled),
         now: env.now_ms / 1000,
     }

@@ -88,6 +88,7 @@ impl Act<'_> {
             Part::Briefing => (config.guidelines != "off").then(|| notice::FOR_A_SUBAGENT.to_owned()),
             Part::Recall => host.recall_program(event, env).map(|program| notice::recall(&program)),
             Part::EarlierMessages if host.profile().has(Feature::SummaryInstructions) => None,
+            Part::EarlierMessages if host.profile().has(Feature::KeptPrompts) => None,
             Part::EarlierMessages => self.long(self.stage.earlier_messages(Reader::Model, ROOM.min(self.room / 2))),
             Part::Notes => self.hand_back(),
             Part::ParentsNotes => self.inherit(),

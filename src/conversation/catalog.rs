@@ -49,6 +49,13 @@ pub struct Listed<'a> {
     project: Option<PathBuf>,
 }
 
+/// A subagent that has not answered yet.
+pub struct Running {
+    pub name: String,
+    pub task: Option<String>,
+    pub reading: Reading,
+}
+
 /// Newest first. Each host's first account stands for a conversation that is in none of them.
 pub fn list<'a>(accounts: &'a [Account], store: &Store) -> Vec<Listed<'a>> {
     let mut found = HashMap::<(&str, String), Listed<'a>>::new();
@@ -110,23 +117,33 @@ impl Listed<'_> {
         Record::default().with_agent(Agent { host, session, id, project: project.to_owned(), transcript })
     }
 
-    pub fn running_subagents(&self, about: &About, store: &Store, config: &Config) -> Vec<(Subagent, Reading)> {
+    pub fn running_subagents(&self, about: &About, store: &Store, config: &Config) -> Vec<Running> {
         let Account { host, env, .. } = self.account;
         let ago = |span: Duration| UNIX_EPOCH + Duration::from_millis(env.now_ms).saturating_sub(span);
-        let Some(transcript) = self.transcript.as_ref().filter(|_| self.updated > ago(LONGEST_DELEGATION)) else {
+        if self.updated < ago(LONGEST_DELEGATION) {
             return Vec::new();
-        };
+        }
         let files = store.conversation(host.profile().name, &self.session);
-        let read = |subagent: Subagent| {
-            let record = store::read_record(&files.record(Some(&subagent.id))).unwrap_or_else(|| {
-                self.blank(Some(subagent.id.clone()), Some(subagent.transcript.clone()), &about.project)
-            });
-            let reading = Reading::of(record, None, config, env);
-            let has_answered = reading.record.ledger().latest().is_some_and(|latest| latest.tool_calls() == 0);
-            (!has_answered).then_some((subagent, reading))
+        let mut recent: Vec<_> = match &self.transcript {
+            Some(transcript) => {
+                let with_record = |Subagent { id, name, task, transcript, .. }| {
+                    let stored = store::read_record(&files.record(Some(&id)));
+                    (name, task, stored.unwrap_or_else(|| self.blank(Some(id), Some(transcript), &about.project)))
+                };
+                let all = host.subagents(transcript, ago(LONGEST_SILENCE)).into_iter();
+                all.filter(|subagent| !subagent.is_finished).map(with_record).collect()
+            }
+            None => {
+                let is_recent = |at: u64| UNIX_EPOCH + Duration::from_millis(at) > ago(LONGEST_SILENCE);
+                let stored = store.subagents();
+                let stored = stored.of(&files).filter(|record| record.hooked_at_ms().is_some_and(is_recent));
+                stored.map(|record| (record.agent_type().unwrap_or_default().to_owned(), None, record)).collect()
+            }
         };
-        let mut recent = host.subagents(transcript, ago(LONGEST_SILENCE));
-        recent.sort_by(|a, b| (&a.name, &a.id).cmp(&(&b.name, &b.id)));
-        recent.into_iter().filter(|subagent| !subagent.is_finished).filter_map(read).collect()
+        recent.sort_by(|a, b| (&a.0, &a.2.agent().id).cmp(&(&b.0, &b.2.agent().id)));
+        let read = |(name, task, record)| Running { name, task, reading: Reading::of(record, None, config, env) };
+        let is_at_work =
+            |it: &Running| it.reading.record.ledger().latest().is_none_or(|latest| latest.tool_calls() > 0);
+        recent.into_iter().map(read).filter(is_at_work).collect()
     }
 }

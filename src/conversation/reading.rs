@@ -25,6 +25,9 @@ pub fn choose_tokens(record: &Record) -> Option<(u64, TokenSource)> {
     let ledger = record.ledger();
     match record.host_tokens() {
         Some(tokens) => Some((tokens, TokenSource::Bridge)),
+        None if record.agent().transcript.is_none() && !ledger.latest()?.adopted => {
+            Some((ledger.tokens()?, TokenSource::Bridge))
+        }
         None if ledger.latest()?.adopted => Some((ledger.tokens()?, TokenSource::StatusLine)),
         None => Some((ledger.tokens()?, TokenSource::Transcript)),
     }

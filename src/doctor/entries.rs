@@ -36,7 +36,9 @@ pub struct Installed<'a> {
 impl Installed<'_> {
     pub fn check(&self, env: &Env) -> Vec<Finding> {
         let (shown, fix) = (env.show(&self.site.path), format!("run `{}`", self.site.install_command()));
-        let mut findings = vec![self.check_hooks(&shown, &fix)];
+        // A host with no events here has its hooks in a file of ctx's own.
+        let mut findings: Vec<_> =
+            self.shape.events.first().map(|_| self.check_hooks(&shown, &fix)).into_iter().collect();
         if let Some(program) = programs(self.document).iter().find(|program| is_gone(program, true, env)) {
             let message = format!("{shown} points at {}, where there is no binary", printable(program));
             findings.push(Finding::problem("binary-missing", message, &fix));

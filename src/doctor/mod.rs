@@ -15,7 +15,7 @@ use anyhow::Result;
 
 use crate::config::Config;
 use crate::env::Env;
-use crate::fs::settings;
+use crate::fs::{modified, settings};
 use crate::host::wants::Goal;
 use crate::host::{self, Finding, Host, Scope, Site, json_hooks};
 use crate::jsonc::Document;
@@ -23,6 +23,7 @@ use crate::setup::backup::Backups;
 use crate::setup::owned_files::OwnedFiles;
 use crate::setup::plan::Action;
 use crate::setup::planner::Planner;
+use crate::setup::receipt::FilesReceipt;
 use crate::shell::Shell;
 use crate::text;
 pub use file::inspect;
@@ -110,13 +111,14 @@ impl Checked {
         let mut is_installed = false;
         for action in &actions {
             if let Action::Files(files) = action {
-                is_installed |= shape.is_none();
+                is_installed |= files.files.is_essential;
                 self.of_files.extend(check_files(files, env));
+                self.of_files.extend(files.files.is_essential.then(|| check_binary(site, planner)).flatten());
             }
         }
         if let Some((shape, document)) = shape.zip(document.as_ref()) {
             let (receipt, other_hooks) = (planner.receipts.of_install(&site.path), site.host.other_hooks(env, project));
-            is_installed = json_hooks::mentions_ctx(document)
+            is_installed |= json_hooks::mentions_ctx(document)
                 || receipt.is_some()
                 || (other_hooks.is_some() && site.scope == Scope::User);
             if is_installed {
@@ -152,7 +154,8 @@ impl Checked {
         // Entries that came with a repository, or were typed, have no receipt.
         let install = |site: &Site| {
             let receipt = planner.receipts.of_install(&site.path).and_then(|receipt| receipt.stored_at.as_ref());
-            let since = receipt.unwrap_or(&site.path).metadata().ok()?.modified().ok()?;
+            let of_files = FilesReceipt::path(site, planner.env);
+            let since = receipt.into_iter().chain([&of_files, &site.path]).find_map(|file| modified(file))?;
             Some(Install { project: (site.scope != Scope::User).then(|| planner.project.to_owned()), since })
         };
         let installs: Vec<_> = self.installed.iter().filter(|site| site.host == host).filter_map(install).collect();
@@ -171,6 +174,12 @@ impl Checked {
         self.of_files.retain(|finding| finding.id == "plugin-changed" || !is_shadowed);
         self.findings.into_iter().map(|(_, finding)| finding).chain(self.of_files).chain(of_hosts).collect()
     }
+}
+
+fn check_binary(site: &Site, planner: &Planner<'_>) -> Option<Finding> {
+    let (title, binary) = (site.host.profile().title, &planner.placement.path);
+    let message = format!("{title} is set to run {}, where there is no binary", planner.env.show(binary));
+    (!binary.exists()).then(|| Finding::problem("binary-missing", message, format!("run `{}`", site.install_command())))
 }
 
 fn check_files(files: &OwnedFiles, env: &Env) -> Vec<Finding> {

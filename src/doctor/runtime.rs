@@ -68,8 +68,12 @@ pub fn check_activity(host: &dyn Host, config: &Config, env: &Env) -> Vec<Findin
     )];
     if profile.has(Feature::StatusLine) {
         let tick = store.ticks(Some(host)).iter().find_map(|(_, path)| state::read::<Tick>(path));
-        findings
-            .push(Finding::ok("statusline-last-run", format!("the status line {}", when(tick.map(|tick| tick.at_ms)))));
+        let of_host =
+            if profile.name == host::DEFAULT.profile().name { String::new() } else { format!(" in {}", profile.title) };
+        findings.push(Finding::ok(
+            "statusline-last-run",
+            format!("the status line{of_host} {}", when(tick.map(|tick| tick.at_ms))),
+        ));
     }
     let mode = latest.as_ref().and_then(|record| record.bridge().effort).unwrap_or(config.effort);
     let having = |feature| host::titles(|profile| profile.has(feature), "and");

@@ -74,7 +74,7 @@ fn has_a_response(host: &dyn Host, path: &Path) -> bool {
     let (mut entries, mut facts, mut is_found) = (Vec::new(), Facts::default(), false);
     let read = Transcript::open(path).and_then(|mut transcript| {
         transcript.read_lines(0, |line, _| {
-            host.read_line(line, false, &mut facts, &mut entries);
+            host.read_line(line, None, &mut facts, &mut entries);
             is_found = entries.drain(..).any(|entry| matches!(entry, Entry::Response { .. }));
             !is_found
         })

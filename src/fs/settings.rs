@@ -89,7 +89,12 @@ pub fn retry_while_changing(path: &Path, mut attempt: impl FnMut() -> Result<boo
 }
 
 /// The lock that a host takes while it writes: a folder named after the file, beside it (or beside its link).
-pub struct HostLock(Option<PathBuf>);
+pub enum HostLock {
+    Folder(PathBuf),
+    /// Some hosts keep a file under that name, and have the system lock it.
+    File(#[expect(dead_code, reason = "held for its lock")] fs::File),
+    Impossible,
+}
 
 impl HostLock {
     fn folder(path: &Path) -> PathBuf {
@@ -111,11 +116,17 @@ impl HostLock {
         let started = Instant::now();
         loop {
             match fs::create_dir(&folder) {
-                Ok(()) => return Ok(Self(Some(folder))),
+                Ok(()) => return Ok(Self::Folder(folder)),
+                Err(_) if folder.is_file() => {
+                    let file = fs::File::open(&folder).with_context(failed)?;
+                    return crate::platform::lock_within(&file, STALE_LOCK)
+                        .map(|()| Self::File(file))
+                        .with_context(failed);
+                }
                 Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
                 // A link in a read-only folder can lead to a writable file; the host cannot lock it either.
                 Err(error) if matches!(error.kind(), ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem) => {
-                    return Ok(Self(None));
+                    return Ok(Self::Impossible);
                 }
                 Err(error) => return Err(error).with_context(failed),
             }
@@ -136,7 +147,7 @@ impl HostLock {
 
 impl Drop for HostLock {
     fn drop(&mut self) {
-        if let Some(folder) = &self.0 {
+        if let Self::Folder(folder) = self {
             let _ = fs::remove_dir(folder);
         }
     }

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use crate::budget::effort::Levels;
+use crate::budget::entry::Entry;
 use crate::budget::id::Id;
 use crate::budget::providers::Quota;
 
@@ -24,6 +25,10 @@ pub struct Event {
     pub model: Option<String>,
     pub window: Option<u64>,
     pub figures: Option<HostFigures>,
+    /// From a host that keeps no transcript: the latest response and its calls, or a compaction that has had none yet.
+    pub ending: Option<Vec<Entry>>,
+    /// What only the host's own code reads.
+    pub private: serde_json::Value,
     /// Fingerprints of text: at a turn's end, of the prompts that the host has scheduled; at a prompt, of that one.
     pub prompts: Vec<Id>,
 }

@@ -2,6 +2,7 @@
 
 pub mod claude;
 mod codex;
+mod copilot;
 mod event;
 mod facts;
 mod finding;
@@ -11,6 +12,7 @@ mod input;
 pub mod json_hooks;
 mod live;
 pub mod load;
+mod opencode;
 pub mod passage;
 mod profile;
 mod site;
@@ -26,6 +28,7 @@ use std::process::Command;
 use std::time::SystemTime;
 
 use anyhow::Result;
+use serde_json::{Value, json};
 
 use crate::budget::entry::{Entry, USUAL_BYTES_PER_TOKEN};
 use crate::budget::providers::Quota;
@@ -40,16 +43,11 @@ use history::{About, Burden, Subagent};
 pub use live::Answer;
 pub use profile::{Feature, Profile};
 pub use site::{Scope, Site};
-pub use tick::Tick;
+pub use tick::{Frame, Tick};
 use wants::{Request, Wants};
 
-pub const ALL: [&dyn Host; 3 + cfg!(test) as usize] = [
-    &claude::Claude,
-    &codex::Codex,
-    &gemini::Gemini,
-    #[cfg(test)]
-    &crate::library_tests::OneFile,
-];
+pub const ALL: [&dyn Host; 5] =
+    [&claude::Claude, &codex::Codex, &gemini::Gemini, &copilot::Copilot, &opencode::OpenCode];
 /// The host that is meant when none is named or found.
 pub const DEFAULT: &dyn Host = ALL[0];
 
@@ -93,11 +91,23 @@ pub trait Host: Sync {
     /// Reads a hook's input. `None` is an event that ctx has nothing to do with.
     fn event(&self, input: &str, env: &Env) -> Result<Option<Event>>;
 
+    /// An event in `folder` to which ctx's hook must answer. An install tests itself with it.
+    fn sample_event(&self, folder: &Path) -> Value {
+        let first = self.profile().settings.and_then(|shape| shape.events.first());
+        json!({"session_id": "self-test", "cwd": folder, "hook_event_name": first})
+    }
+
+    /// Reads a status line's input. `None` if it is another host's: one command serves them all.
+    fn frame(&self, _input: &str, _now_ms: u64) -> Option<Result<Frame>> {
+        None
+    }
+
     /// What the hook prints, if anything.
     fn reply(&self, event: &Event, for_model: Option<&str>, for_user: Option<&str>) -> Option<String>;
 
-    /// Reads one transcript line into `entries` and `facts`. A line that makes no sense is skipped.
-    fn read_line(&self, line: &[u8], is_subagent: bool, facts: &mut Facts, entries: &mut Vec<Entry>);
+    /// Reads one transcript line into `entries` and `facts`, for the subagent with the id `agent` or else the main
+    /// agent. A line that makes no sense, or is another agent's, is skipped.
+    fn read_line(&self, line: &[u8], agent: Option<&str>, facts: &mut Facts, entries: &mut Vec<Entry>);
 
     /// The words in one line of a main agent's transcript, and the line's place in the conversation.
     fn utterance<'l>(&self, _line: &'l [u8]) -> Option<passage::Utterance<'l>> {

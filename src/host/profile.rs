@@ -6,12 +6,16 @@ use super::json_hooks::Shape;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Feature {
     StatusLine,
+    /// It records conversations in files that ctx can read.
+    Transcripts,
     /// It runs ctx's plugin: effort modes, a fresh context on demand, the output style and the clearer transcript.
     Plugin,
     /// It says what a conversation has cost.
     Cost,
     /// A hook can add to the instructions for a summary.
     SummaryInstructions,
+    /// It repeats the person's messages in every summary by itself.
+    KeptPrompts,
     /// Its settings can allow one command.
     CommandRules,
 }

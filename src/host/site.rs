@@ -23,6 +23,14 @@ pub enum Scope {
 impl Scope {
     /// From the weakest to the strongest.
     pub const ALL: [Self; 3] = [Self::User, Self::Project, Self::Local];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::User => "user",
+            Self::Project => "project",
+            Self::Local => "local",
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -70,11 +78,7 @@ impl Site {
     }
 
     pub fn install_command(&self) -> String {
-        let scope = match self.scope {
-            Scope::User => "",
-            Scope::Project => " --scope project",
-            Scope::Local => " --scope local",
-        };
+        let scope = if self.scope == Scope::User { String::new() } else { format!(" --scope {}", self.scope.name()) };
         format!("ctx install --host {}{scope}", self.host.profile().name)
     }
 }

@@ -100,6 +100,7 @@ pub fn target_of(input: &str) -> String {
     struct Input<'a> {
         #[serde(borrow, alias = "notebook_path")]
         file_path: Option<Cow<'a, str>>,
+        path: Option<Cow<'a, str>>,
         #[serde(alias = "cmd")]
         command: Option<Cow<'a, str>>,
         #[serde(alias = "query", alias = "url", alias = "skill")]
@@ -107,7 +108,8 @@ pub fn target_of(input: &str) -> String {
         description: Option<Cow<'a, str>>,
     }
     let input: Input<'_> = serde_json::from_str(input).unwrap_or_default();
-    let target = input.file_path.or(input.command).or(input.pattern).or(input.description).unwrap_or_default();
+    let target =
+        input.file_path.or(input.command).or(input.pattern).or(input.path).or(input.description).unwrap_or_default();
     crate::text::clip(&target, LONGEST_TARGET).to_owned()
 }
 

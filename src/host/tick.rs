@@ -6,6 +6,15 @@ use serde::{Deserialize, Serialize};
 
 use crate::budget::providers::Quota;
 
+/// One run of the status line.
+#[derive(Debug, Clone)]
+pub struct Frame {
+    pub cwd: PathBuf,
+    pub model_name: Option<String>,
+    pub effort: Option<String>,
+    pub tick: Tick,
+}
+
 /// The figures of the latest ticks.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

@@ -84,6 +84,8 @@ pub struct Files {
     /// Each path below `root`, with its text.
     pub texts: Vec<(String, String)>,
     pub is_unwanted: bool,
+    /// Without them the host does not run ctx at all.
+    pub is_essential: bool,
     /// For a folder that is all ctx's: the name of a receipt inside it, which then travels with synced dotfiles.
     pub receipt_name: Option<&'static str>,
     /// A folder that the host generates below `root`, and a file that comes with it. They go when the files do.

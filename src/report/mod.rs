@@ -14,7 +14,7 @@ use anyhow::{Context, Result};
 use crate::budget::entry::Density;
 use crate::error::hinted;
 use crate::host::transcript::Transcript;
-use crate::host::{self, Facts, Host};
+use crate::host::{self, Facts, Feature, Host};
 pub use tally::{Accuracy, LargeResult, Report, Row};
 
 /// A transcript, added up.
@@ -25,8 +25,9 @@ pub struct Totals {
     pub facts: Facts,
 }
 
-/// `progress` is given the bytes read and the bytes in all.
-pub fn read(path: &Path, mut progress: impl FnMut(u64, u64)) -> Result<Totals> {
+/// Reads the subagent with the id `agent`, or else the one whose file it is. `progress` is given the bytes read and
+/// the bytes in all.
+pub fn read(path: &Path, agent: Option<&str>, mut progress: impl FnMut(u64, u64)) -> Result<Totals> {
     let failed = || format!("could not read {}", path.display());
     let mut transcript = Transcript::open(path).with_context(failed)?;
     let length = transcript.length();
@@ -36,7 +37,7 @@ pub fn read(path: &Path, mut progress: impl FnMut(u64, u64)) -> Result<Totals> {
         // The first host that makes sense of a line reads the rest.
         let candidates = if owner.is_some() { owner.as_slice() } else { &host::ALL };
         let reader = candidates.iter().copied().find(|host| {
-            host.read_line(line, host.is_subagent_transcript(path), &mut facts, &mut entries);
+            host.read_line(line, agent.or(host.is_subagent_transcript(path).then_some("")), &mut facts, &mut entries);
             !entries.is_empty()
         });
         owner = owner.or(reader);
@@ -48,7 +49,7 @@ pub fn read(path: &Path, mut progress: impl FnMut(u64, u64)) -> Result<Totals> {
         true
     };
     transcript.read_lines(0, read_line).with_context(failed)?;
-    let hosts = host::titles(|_| true, "or");
+    let hosts = host::titles(|profile| profile.has(Feature::Transcripts), "or");
     let hint = format!("give a .jsonl transcript of {hosts}, in UTF-8 with one JSON object on each line");
     let unreadable = || hinted(format!("{} holds no model response that ctx can read", path.display()), hint);
     Ok(Totals { host: owner.filter(|_| !report.rows.is_empty()).ok_or_else(unreadable)?, report, facts })

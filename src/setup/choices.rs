@@ -84,6 +84,7 @@ impl Planner<'_> {
     /// Whether ctx's hooks were put into the file, and are all gone.
     pub fn is_overwritten(&self, site: &Site, document: &Document) -> bool {
         self.receipts.of_install(&site.path).is_some()
+            && site.host.profile().settings.is_some_and(|shape| !shape.events.is_empty())
             && !json_hooks::handlers(document).iter().any(json_hooks::Handler::calls_ctx)
             && site.host.other_hooks(&site.account_env(self.env), self.project).is_none()
     }

@@ -1,5 +1,6 @@
 //! Files that ctx writes whole, and replaces or removes only while they hold what it wrote.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
@@ -80,12 +81,11 @@ impl OwnedFiles {
         }
     }
 
-    /// Without its main file a host does not run ctx at all.
     pub fn obstacle(&self) -> Option<anyhow::Error> {
-        let is_taken = |name: &str| self.files.root.join(name) == self.site.path && !self.is_untouched(name);
-        let is_blocked = !self.files.is_unwanted && self.files.texts.iter().any(|(name, _)| is_taken(name));
-        let message = format!("could not write {}: a file that ctx did not write is there", self.site.path.display());
-        is_blocked.then(|| hinted(message, "move it away, then run the command again"))
+        let mut needed = self.files.texts.iter().filter(|_| self.files.is_essential && !self.files.is_unwanted);
+        let taken = self.files.root.join(&needed.find(|(name, _)| !self.is_untouched(name))?.0);
+        let message = format!("could not write {}: a file that ctx did not write is there", taken.display());
+        Some(hinted(message, "move it away, then run the command again"))
     }
 
     pub fn describe(&self, env: &Env) -> String {
@@ -122,17 +122,12 @@ impl OwnedFiles {
 
     fn remove(&self) -> Result<()> {
         let root = &self.files.root;
-        let names: std::collections::BTreeSet<_> =
-            self.recorded().chain(self.files.texts.iter().map(|(name, _)| name)).collect();
-        self.remove_untouched(names.iter().copied())?;
         if let Some((folder, file)) = self.files.generated
             && fs::remove_dir_all(root.join(folder)).is_ok()
         {
             atomic::remove(&root.join(file))?;
         }
-        // Removing a folder fails, as it should, while anything of the user's is in it.
-        let folders = names.iter().flat_map(|name| Path::new(name).ancestors().skip(1));
-        folders.filter(|folder| *folder != Path::new("")).for_each(|folder| drop(fs::remove_dir(root.join(folder))));
+        self.remove_untouched(self.recorded().chain(self.files.texts.iter().map(|(name, _)| name)))?;
         atomic::remove(&self.receipt_path)?;
         if let Some(receipt) = self.receipt.as_ref().filter(|receipt| !receipt.had_folder)
             && fs::remove_dir(root).is_ok()
@@ -144,6 +139,11 @@ impl OwnedFiles {
     }
 
     fn remove_untouched<'n>(&self, names: impl Iterator<Item = &'n String>) -> Result<()> {
-        atomic::remove_all(names.filter(|name| self.is_untouched(name)).map(|name| self.files.root.join(name)))
+        let (root, names) = (&self.files.root, names.collect::<BTreeSet<_>>());
+        atomic::remove_all(names.iter().filter(|name| self.is_untouched(name)).map(|name| root.join(name)))?;
+        // Removing a folder fails, as it should, while anything else is in it.
+        let folders = names.iter().flat_map(|name| Path::new(name).ancestors().skip(1));
+        folders.filter(|folder| *folder != Path::new("")).for_each(|folder| drop(fs::remove_dir(root.join(folder))));
+        Ok(())
     }
 }

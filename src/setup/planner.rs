@@ -21,7 +21,7 @@ use crate::host::wants::{Artifact, Choices, Goal, Request};
 use crate::host::{Host, Scope, Site, json_hooks};
 use crate::jsonc::Document;
 use crate::shell::StatusLine;
-use crate::{git, shell};
+use crate::{git, shell, text};
 
 pub struct Planner<'a> {
     pub env: &'a Env,
@@ -136,7 +136,7 @@ impl<'a> Planner<'a> {
     }
 
     /// The binary that `site` is to run, and the word for it in the host's shell.
-    fn program(&self, site: &Site, installed_as: Option<&str>) -> (PathBuf, String) {
+    pub(super) fn program(&self, site: &Site, installed_as: Option<&str>) -> (PathBuf, String) {
         const BARE: &str = "ctx";
         let (env, placed) = (self.env, &self.placement.path);
         // A committed file cannot name a path that only this machine has.
@@ -154,8 +154,15 @@ impl<'a> Planner<'a> {
     /// Where an install at `scope` goes.
     pub fn site(&self, host: &'static dyn Host, scope: Scope) -> Result<Site> {
         let title = host.profile().title;
-        let site = Site::new(host, scope, self.env, self.project)
-            .ok_or_else(|| hinted(format!("{title} has no local scope"), "use --scope user or --scope project"))?;
+        let site = Site::new(host, scope, self.env, self.project).ok_or_else(|| {
+            let others =
+                Scope::ALL.into_iter().filter(|other| host.main_file(*other, self.env, self.project).is_some());
+            let others: Vec<_> = others.map(|other| format!("--scope {}", other.name())).collect();
+            hinted(
+                format!("ctx has no {} scope for {title}", scope.name()),
+                format!("use {}", text::list(&others, "or")),
+            )
+        })?;
         let recorded =
             self.receipts.sites().filter(|recorded| recorded.scope == Scope::User && recorded.host == host).cloned();
         let is_beside = |account: Site| is_same_file(&account.path.with_file_name(""), &site.path.with_file_name(""));

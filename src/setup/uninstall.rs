@@ -106,7 +106,7 @@ impl Planner<'_> {
     fn runs_ctx(&self, site: &Site, comparison: &Comparison) -> bool {
         let is_entry = |action: &Action| match action {
             Action::Patch(patch) => patch.before.as_ref().is_some_and(mentions_ctx) || patch.has_trims(),
-            Action::Files(_) => site.host.profile().settings.is_none() && site.path.exists(),
+            Action::Files(files) => files.files.is_essential && files.place().exists(),
             _ => false,
         };
         comparison.actions.iter().any(is_entry)

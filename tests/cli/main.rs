@@ -44,6 +44,8 @@ mod model;
 #[cfg(unix)]
 mod notes;
 #[cfg(unix)]
+mod own_file_hosts;
+#[cfg(unix)]
 mod ownership;
 #[cfg(unix)]
 mod plugin;

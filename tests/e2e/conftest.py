@@ -7,9 +7,11 @@ pytest.register_assert_rewrite("harness")
 
 from harness.claude import Claude  # noqa: E402
 from harness.codex import Codex  # noqa: E402
+from harness.copilot import Copilot  # noqa: E402
 from harness.differential import Tally  # noqa: E402
 from harness.gemini import Gemini  # noqa: E402
 from harness.home import Home  # noqa: E402
+from harness.opencode import OpenCode  # noqa: E402
 
 
 def pytest_sessionstart():
@@ -59,5 +61,19 @@ def codex(home):
 @pytest.fixture
 def gemini(home):
     host = Gemini(home)
+    yield host
+    host.api.close()
+
+
+@pytest.fixture
+def copilot(home):
+    host = Copilot(home)
+    yield host
+    host.api.close()
+
+
+@pytest.fixture
+def opencode(home):
+    host = OpenCode(home)
     yield host
     host.api.close()

@@ -79,7 +79,7 @@ def test_the_limits_that_a_report_suggests_shorten_claudes_results(claude, home)
 def test_codex_has_its_title_and_its_subagents(codex, home):
     codex.api.script(codex_calls.script(size=25_000), lane="subagent")
     codex.api.script(codex_calls.script(), codex_calls.spawn_agent(size=21_000))
-    ended = "until grep -qs task_complete \"$HOME\"/.codex/sessions/*/*/*/*; do sleep 0.05; done"
+    ended = 'until grep -qs task_complete "$HOME"/.codex/sessions/*/*/*/*; do sleep 0.05; done'
     codex.ask(codex_calls.script(ended), model=codex_calls.CODE_MODE_MODEL)
     [listed] = sessions(home)
     assert (listed["host"], listed["title"], listed["running_subagents"]) == ("codex", "Go on.", [])

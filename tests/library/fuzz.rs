@@ -92,16 +92,24 @@ fn any_command_can_be_examined_chained_and_recovered() {
 #[test]
 fn any_transcript_or_event_gives_a_finite_forecast() {
     let transcripts =
-        ["claude/compaction.jsonl", "codex/transcript.jsonl", "gemini/transcript.jsonl"].map(fixture).concat();
+        ["claude/compaction.jsonl", "codex/transcript.jsonl", "gemini/transcript.jsonl", "copilot/events.jsonl"]
+            .map(fixture)
+            .concat();
     let lines: Vec<_> = transcripts
         .lines()
         .filter(|line| ["sage\":{\"i", "tokens\":{", "result", "call", "ompact"].iter().any(|mark| line.contains(mark)))
         .collect();
-    let events = ["claude/post-tool-batch.json", "claude/statusline-200k.json", "codex/PostToolUse.json"].map(fixture);
+    let events = [
+        "claude/post-tool-batch.json",
+        "claude/statusline-200k.json",
+        "codex/PostToolUse.json",
+        "copilot/statusline.json",
+    ]
+    .map(fixture);
     fuzz(&lines.windows(3).map(|lines| lines.join("\n")).chain(events).collect::<Vec<_>>(), |bytes| {
         let text = String::from_utf8_lossy(bytes);
-        let _ = host::claude::tick::Frame::parse(&text, 0);
         for host in host::ALL {
+            let _ = host.frame(&text, 0);
             let _ = host.event(&text, &Env::default());
             let utterances = bytes.split(|byte| *byte == b'\n').filter_map(|line| host.utterance(line));
             for passage in utterances.flat_map(|utterance| utterance.passages) {
@@ -110,7 +118,7 @@ fn any_transcript_or_event_gives_a_finite_forecast() {
             let (mut report, mut entries) = (Report::default(), Vec::new());
             bytes
                 .split(|byte| *byte == b'\n')
-                .for_each(|line| host.read_line(line, false, &mut Facts::default(), &mut entries));
+                .for_each(|line| host.read_line(line, None, &mut Facts::default(), &mut entries));
             entries.into_iter().for_each(|entry| report.apply(entry, &Facts::default(), Density::default()));
             let growth = report.rows.windows(2).map(|pair| pair[1].tokens.saturating_sub(pair[0].tokens));
             assert_eq!(

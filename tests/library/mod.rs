@@ -4,14 +4,12 @@ mod decision;
 mod fuzz;
 mod generators;
 mod layers;
-mod one_file_host;
 mod properties;
 #[path = "../common/seeded.rs"]
 mod seeded;
 
 use std::path::Path;
 
-pub use one_file_host::OneFile;
 use seeded::seeded;
 
 fn fixture(name: &str) -> String {

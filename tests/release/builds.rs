@@ -34,7 +34,7 @@ fn version(home: &Home) -> String {
 #[ignore = "needs two builds"]
 fn an_update_brings_entries_and_plugin_along_and_so_does_a_rollback() {
     let (home, new, old) = (with_the_old_build(), Server::of_folder(&folder("new")), Server::of_folder(&folder("old")));
-    let skill = home.path.join(".claude/skills/ctx/skills/status/SKILL.md");
+    let skill = home.path.join(".claude/skills/ctx/commands/status.md");
     let edit = |text: String| text.replacen('{', "{\r\n\t\"model\": \"mine\",", 1);
     fs::write(home.settings(), edit(text(&home.settings()))).unwrap();
     let before = (text(&home.settings()), text(&skill));

@@ -24,7 +24,7 @@ fn has(home: &Home, binary: &[u8]) -> bool {
 #[test]
 fn install_hook_update_rollback_and_purge_while_a_copy_runs() {
     let (home, server) = (Home::installed(), releasing(VERSION, &ARCHIVE));
-    let skill = home.path.join(".claude/skills/ctx/skills/setup/SKILL.md");
+    let skill = home.path.join(".claude/skills/ctx/commands/setup.md");
     fs::remove_file(&skill).unwrap();
     home.update(&server.url, &["--rollback"]).fails("no previous version");
 

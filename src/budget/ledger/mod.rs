@@ -358,6 +358,14 @@ impl Ledger {
         }
     }
 
+    /// Whether hooks have reported some of the latest response's calls, and others are still to come.
+    pub fn awaits_results(&self) -> bool {
+        let own = self.unrecorded.iter().filter(|batch| self.is_in_latest(batch.call));
+        let reported: u32 = own.map(|batch| batch.count).sum();
+        let is_short = |latest: &Response| reported.max(latest.calls.results) < latest.calls.count;
+        reported > 0 && self.latest.as_ref().is_some_and(is_short)
+    }
+
     fn is_in_latest(&self, call: Id) -> bool {
         self.latest.as_ref().is_some_and(|latest| latest.calls.ids.contains(call))
     }

@@ -17,7 +17,6 @@ use crate::conversation::reading::Reading;
 use crate::conversation::store::Store;
 use crate::conversation::{Agent, Record, find};
 use crate::env::Env;
-use crate::error::hinted;
 use crate::host::history::{About, Subagent};
 use crate::host::{self, Host, Tick};
 use crate::report::advice::{self, Advice};
@@ -64,7 +63,7 @@ pub fn run(arguments: cli::Report) -> Result<()> {
         Some(path) => (path, None),
         None => choose(arguments.session, &env).map(|(path, known)| (path, Some(known)))?,
     };
-    let Totals { host, report, facts } = add_up(&path)?;
+    let Totals { host, report, facts } = add_up(&path, None)?;
     let about = host.about(&path).ok().flatten().unwrap_or_default();
     let (record, tick) = known.unwrap_or_else(|| record_of(&path, host, &about, &env));
     let config = Config::in_force(&env, &record.agent().project);
@@ -105,8 +104,7 @@ fn choose(session: Option<String>, env: &Env) -> Result<(PathBuf, (Record, Optio
         session = sessions::newest_in(&super::current_folder()?, host::enclosing_host(env), env);
     }
     let known = status::find_conversation(session, env)?;
-    let unkept = || hinted("this conversation keeps no transcript", "name one: `ctx report FILE`");
-    Ok((known.0.agent().transcript.clone().ok_or_else(unkept)?, known))
+    Ok((status::transcript_of(known.0.agent())?.0.to_owned(), known))
 }
 
 /// The stored record of the conversation in `transcript`, or a blank one.
@@ -122,9 +120,9 @@ fn record_of(transcript: &Path, host: &dyn Host, about: &About, env: &Env) -> (R
     })
 }
 
-fn add_up(transcript: &Path) -> Result<Totals> {
+fn add_up(transcript: &Path, agent: Option<&str>) -> Result<Totals> {
     ui::with_progress(|progress| {
-        report::read(transcript, |read, length| {
+        report::read(transcript, agent, |read, length| {
             if length >= WORTH_A_BAR {
                 progress(read, Some(length));
             }
@@ -135,7 +133,7 @@ fn add_up(transcript: &Path) -> Result<Totals> {
 /// Dearest first. One that has had no response has cost nothing.
 fn subagent_costs(host: &dyn Host, transcript: &Path) -> Vec<SubagentCost> {
     let cost = |Subagent { id, name, task, transcript, .. }| {
-        let report = add_up(&transcript).ok()?.report;
+        let report = add_up(&transcript, Some(&id)).ok()?.report;
         let output_tokens = report.breakdown.of(&Part::Output) + report.rows.last()?.output;
         Some(SubagentCost {
             id,

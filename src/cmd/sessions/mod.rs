@@ -13,14 +13,14 @@ use serde_json::{Value, json};
 
 use super::{cli, status, ui};
 use crate::config::Config;
-use crate::conversation::catalog::{self, Account, Listed};
+use crate::conversation::catalog::{self, Account, Listed, Running};
 use crate::conversation::find;
 use crate::conversation::reading::Reading;
 use crate::conversation::store::{Store, Subagents};
 use crate::env::Env;
 use crate::fs::resolve;
 use crate::host::Host;
-use crate::host::history::{About, Subagent};
+use crate::host::history::About;
 use crate::setup::accounts;
 use crate::text;
 
@@ -31,7 +31,7 @@ struct Session<'a> {
     listed: &'a Listed<'a>,
     about: About,
     reading: Reading,
-    running: Vec<(Subagent, Reading)>,
+    running: Vec<Running>,
 }
 
 /// Opens listed conversations one at a time, and leaves out those that are not wanted.
@@ -60,7 +60,8 @@ impl<'e> Opener<'e> {
         let (record, tick) = listed.record(&about, &self.store);
         let reading = Reading::of(record, tick.as_ref(), config, &listed.account.env);
         // A host that is opened and closed again leaves files too.
-        let has_begun = about.title.is_some() || reading.record.ledger().first_input().is_some();
+        let record = &reading.record;
+        let has_begun = about.title.is_some() || record.facts().prompts > 0 || record.ledger().first_input().is_some();
         has_begun.then(|| {
             let running = listed.running_subagents(&about, &self.store, config);
             Session { listed, about, reading, running }
@@ -73,9 +74,9 @@ impl<'e> Opener<'e> {
         let config = self.projects[&about.project].as_ref();
         let stored = subagents.of(&self.store.conversation(host.profile().name, &listed.session));
         let stored = stored.filter_map(|record| Some(Reading::of(record, None, config?, env)));
-        let running = running.into_iter().map(|(subagent, reading)| {
+        let running = running.into_iter().map(|Running { name, task, reading }| {
             let mut fields = status::fields(&reading);
-            (fields["name"], fields["task"]) = (subagent.name.into(), subagent.task.into());
+            (fields["name"], fields["task"]) = (name.into(), task.into());
             fields
         });
         let mut fields = status::fields(&reading);

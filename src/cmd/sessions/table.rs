@@ -4,7 +4,7 @@ use console::{Alignment, measure_text_width, pad_str, style};
 
 use super::{Session, seconds};
 use crate::budget::Tier;
-use crate::conversation::catalog::Listed;
+use crate::conversation::catalog::{Listed, Running};
 use crate::conversation::reading::Reading;
 use crate::env::Env;
 use crate::text::{self, printable};
@@ -58,9 +58,9 @@ pub fn rows(session: &Session<'_>, ids: &ShortIds<'_>, env: &Env) -> Vec<Row> {
         project: folder.map_or_else(|| env.show(&about.project), |name| printable(&name.to_string_lossy())),
         title: printable(about.title.as_deref().unwrap_or_default()),
     };
-    let below = running.iter().map(|(subagent, reading)| {
-        let task = subagent.task.as_ref().map(|task| format!(": {task}")).unwrap_or_default();
-        let title = printable(&format!("└ {}{task}", subagent.name));
+    let below = running.iter().map(|Running { name, task, reading }| {
+        let task = task.as_ref().map(|task| format!(": {task}")).unwrap_or_default();
+        let title = printable(&format!("└ {name}{task}"));
         Row { gauge: gauge(reading), model: model(reading), title, ..Row::default() }
     });
     [own].into_iter().chain(below).collect()

@@ -40,6 +40,8 @@ pub struct Agent {
 pub struct Record {
     #[serde(flatten)]
     agent: Agent,
+    #[serde(skip_serializing_if = "is_default")]
+    agent_type: Option<String>,
     hooked_at_ms: u64,
     /// Events and tool calls already handled, so that a doubled hook adds nothing.
     handled: Recent<MOST_HANDLED>,
@@ -103,6 +105,11 @@ impl Record {
 
     pub fn agent(&self) -> &Agent {
         &self.agent
+    }
+
+    /// The name of the definition that the agent was made from.
+    pub fn agent_type(&self) -> Option<&str> {
+        self.agent_type.as_deref()
     }
 
     /// When a hook last ran.

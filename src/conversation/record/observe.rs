@@ -12,9 +12,11 @@ use crate::error::hint_of;
 use crate::host::transcript::{Cursor, Transcript};
 use crate::host::{self, Event, Facts, Host, HostFigures, Kind, News, Situation, Start, Tick};
 use crate::state::log;
+use crate::text::clip;
 
 /// A tick that no hook saw for this long may be from another run of the conversation.
 const TICK_LIFE_MS: u64 = 30 * 60_000;
+const LONGEST_AGENT_TYPE: usize = 64;
 
 impl Record {
     /// A subagent's first record. It runs in its `parent`'s process.
@@ -30,6 +32,9 @@ impl Record {
             (Observer { record: self, host, env }, matches!(event.kind, Kind::Prompt { .. }));
         observer.identify(event);
         observer.read_transcript();
+        if let Some(ending) = &event.ending {
+            observer.read_ending(ending);
+        }
         if let Some(tick) = tick {
             observer.read_tick(tick, !matches!(event.kind, Kind::Tools { .. }));
         }
@@ -110,6 +115,7 @@ impl Observer<'_> {
         };
         record.notes.follow(&record.agent, &event.cwd);
         record.hooked_at_ms = self.env.now_ms;
+        record.agent_type = event.agent_type.as_deref().map(|name| clip(name, LONGEST_AGENT_TYPE).to_owned());
         // Some facts are only at the top of a transcript, which is still near when an agent starts.
         if record.cursor == Cursor::default() && (event.agent.is_some() || matches!(event.kind, Kind::Start { .. })) {
             record.cursor = Cursor::start();
@@ -222,6 +228,24 @@ impl Observer<'_> {
         self.record.host_tokens = tokens.filter(|_| !has_moved);
     }
 
+    /// The host sends the end of the conversation as it stands, so a response that is not new marks a rewind.
+    fn read_ending(&mut self, ending: &[Entry]) {
+        let record = &mut *self.record;
+        let latest = |record: &Record| record.ledger.latest().map(|latest| latest.id);
+        let response = ending.iter().find_map(|entry| match *entry {
+            Entry::Response { id, input, .. } => Some((id, input)),
+            _ => None,
+        });
+        if ending.is_empty() && record.ledger.first_input().is_some() {
+            (record.ledger, record.history, record.facts.prompts) = Default::default();
+        } else if response.is_none_or(|(id, _)| Some(id) != latest(record)) {
+            record.advance(|record| ending.iter().for_each(|entry| _ = record.ledger.apply(entry)));
+            if let Some((_, input)) = response.filter(|(id, _)| Some(*id) != latest(record)) {
+                record.ledger.rewind(Some(input));
+            }
+        }
+    }
+
     /// While tools run a tick can be a response behind. `is_settled` says that it is not.
     fn read_tick(&mut self, tick: &Tick, is_settled: bool) {
         if std::mem::replace(&mut self.record.tick_serial, tick.serial) == tick.serial {
@@ -299,10 +323,10 @@ impl Observer<'_> {
 
 fn read_new_lines(record: &mut Record, host: &dyn Host) -> io::Result<()> {
     let mut transcript = Transcript::open(record.agent.transcript.as_deref().ok_or(io::ErrorKind::NotFound)?)?;
-    let is_subagent = record.agent.id.is_some();
+    let agent = record.agent.id.as_deref();
     let mut entries = Vec::new();
     let from = transcript.resume(record.cursor, |line| {
-        host.read_line(line, is_subagent, &mut Facts::default(), &mut entries);
+        host.read_line(line, agent, &mut Facts::default(), &mut entries);
         entries
             .drain(..)
             .any(|entry| matches!(entry, Entry::Response { .. } | Entry::Compaction { .. } | Entry::Summary { .. }))
@@ -313,7 +337,7 @@ fn read_new_lines(record: &mut Record, host: &dyn Host) -> io::Result<()> {
     let end = transcript.read_lines(from.offset, |line, _| {
         let answerer = |facts: &Facts| facts.answered_by.as_ref().map(Id::of);
         let (had_window, earlier) = (record.facts.window.is_some(), answerer(&record.facts));
-        host.read_line(line, is_subagent, &mut record.facts, &mut entries);
+        host.read_line(line, agent, &mut record.facts, &mut entries);
         let is_other_model = earlier.is_some() && earlier != answerer(&record.facts);
         if is_other_model || (had_window && record.facts.window.is_none()) {
             record.ledger.note_change(Change::Model);

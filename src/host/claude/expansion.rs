@@ -18,7 +18,7 @@ pub fn skill_bytes(name: &str, project: &Path, env: &Env) -> u64 {
     let skills = folders.iter().map(|folder| folder.join("skills").join(name).join("SKILL.md"));
     let commands = folders.iter().map(|folder| folder.join("commands").join(format!("{name}.md")));
     let on_disk = skills.chain(commands).filter(|_| is_name(name)).find_map(|path| length_of(&path));
-    on_disk.or_else(|| super::plugin::skill(name).map(|body| body.len() as u64)).unwrap_or(UNKNOWN_BYTES)
+    on_disk.or_else(|| super::plugin::command(name).map(|body| body.len() as u64)).unwrap_or(UNKNOWN_BYTES)
 }
 
 /// The skill that `/name` calls, and the files that `@path` mentions.

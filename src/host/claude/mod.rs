@@ -40,7 +40,7 @@ use super::json_hooks::Shape;
 use super::load::Loader;
 use super::passage::{Parent, Utterance};
 use super::wants::{Request, Wants};
-use super::{Answer, Event, Facts, Feature, Finding, Host, LimitVerdict, News, Profile, Scope, Site, Situation};
+use super::{Answer, Event, Facts, Feature, Finding, Frame, Host, LimitVerdict, News, Profile, Scope, Site, Situation};
 use crate::budget::entry::Entry;
 use crate::budget::id::fingerprint;
 use crate::budget::providers::Quota;
@@ -83,6 +83,7 @@ const PROFILE: Profile = Profile {
     settings: Some(&SHAPE),
     features: &[
         Feature::StatusLine,
+        Feature::Transcripts,
         Feature::Plugin,
         Feature::Cost,
         Feature::SummaryInstructions,
@@ -145,12 +146,17 @@ impl Host for Claude {
         payload::event(input, env)
     }
 
+    /// Other hosts copy its input, so whatever none of them claims is taken for its own.
+    fn frame(&self, input: &str, now_ms: u64) -> Option<Result<Frame>> {
+        Some(tick::frame(input, now_ms))
+    }
+
     fn reply(&self, event: &Event, for_model: Option<&str>, for_user: Option<&str>) -> Option<String> {
         payload::reply(event, for_model, for_user)
     }
 
-    fn read_line(&self, line: &[u8], is_subagent: bool, facts: &mut Facts, entries: &mut Vec<Entry>) {
-        transcript::read_line(line, is_subagent, facts, entries);
+    fn read_line(&self, line: &[u8], agent: Option<&str>, facts: &mut Facts, entries: &mut Vec<Entry>) {
+        transcript::read_line(line, agent.is_some(), facts, entries);
     }
 
     fn utterance<'l>(&self, line: &'l [u8]) -> Option<Utterance<'l>> {

@@ -26,6 +26,7 @@ const NO_ADDRESS: &str = "release_url=''";
 const BINARY_FILE: &str = "binary";
 const RECEIPT_FILE: &str = ".ctx-files.json";
 
+/// The slash commands are not written as skills: other agents offer every `SKILL.md` below this folder to their models.
 const FILES: &[(&str, &str)] = plugin_files![
     ".claude-plugin/plugin.json",
     "hooks/binary.ts",
@@ -45,16 +46,16 @@ const FILES: &[(&str, &str)] = plugin_files![
     "output-styles/concise.md",
     "scripts/ctx",
     "scripts/install.sh",
-    "skills/config/SKILL.md",
-    "skills/doctor/SKILL.md",
-    "skills/handoff/SKILL.md",
-    "skills/setup/SKILL.md",
-    "skills/status/SKILL.md",
+    "commands/config.md",
+    "commands/doctor.md",
+    "commands/handoff.md",
+    "commands/setup.md",
+    "commands/status.md",
 ];
 
-/// The text of one of ctx's own skills, such as `ctx:status`.
-pub fn skill(name: &str) -> Option<&'static str> {
-    let file = format!("skills/{}/SKILL.md", name.strip_prefix("ctx:")?);
+/// The text of one of ctx's own commands, such as `ctx:status`.
+pub fn command(name: &str) -> Option<&'static str> {
+    let file = format!("commands/{}.md", name.strip_prefix("ctx:")?);
     FILES.iter().find(|(path, _)| *path == file).map(|(_, text)| *text)
 }
 
@@ -86,10 +87,11 @@ pub fn files(binary: &Path, env: &Env) -> Files {
     let texts = [(BINARY_FILE, format!("{}\n", binary.display()))].into_iter().chain(files);
     Files {
         title: "plugin",
-        purpose: "skills and exact figures",
+        purpose: "commands and exact figures",
         root: folder(env),
         texts: texts.map(|(path, text)| (path.to_owned(), text)).collect(),
         is_unwanted: false,
+        is_essential: false,
         receipt_name: Some(RECEIPT_FILE),
         generated: Some((".claude-plugin/types", "tsconfig.json")),
     }

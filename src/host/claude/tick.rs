@@ -6,8 +6,8 @@ use anyhow::Result;
 use serde::Deserialize;
 
 use crate::budget::providers::{Period, Quota};
-use crate::host::Tick;
 use crate::host::input::{checked_id, parse};
+use crate::host::{Frame, Tick};
 use crate::text::clip;
 
 /// The first version seen to send the window to hooks.
@@ -95,61 +95,46 @@ impl Instant {
     }
 }
 
-/// One run of the status line.
-#[derive(Debug, Clone)]
-pub struct Frame {
-    pub cwd: PathBuf,
-    pub model_name: Option<String>,
-    pub effort: Option<String>,
-    pub tick: Tick,
-}
-
-impl Frame {
-    pub fn parse(input: &str, now_ms: u64) -> Result<Self> {
-        let input: Input = parse(input)?;
-        let session = checked_id(input.session_id)?;
-        let (model, cost, window) =
-            (input.model.unwrap_or_default(), input.cost.unwrap_or_default(), input.context_window.unwrap_or_default());
-        let usage = window.current_usage.as_ref();
-        let counts =
-            usage.map(|usage| [usage.input_tokens, usage.cache_creation_input_tokens, usage.cache_read_input_tokens]);
-        let tokens = counts.map(|counts| counts.into_iter().flatten().map(u64::from).sum());
-        let limits = input.rate_limits.unwrap_or_default();
-        let quota = |(period, limit): (Period, Option<RateLimit>)| {
-            let limit = limit?;
-            Some(Quota {
-                period,
-                percent: limit.used_percentage?,
-                resets_at: limit.resets_at.and_then(|at| at.seconds()),
-            })
-        };
-        let version = input.version.unwrap_or_default();
-        let cwd = input.cwd.unwrap_or_default();
-        let tick = Tick {
-            serial: 1,
-            at_ms: now_ms,
-            session,
-            project: input.workspace.and_then(|workspace| workspace.project_dir).unwrap_or_else(|| cwd.clone()),
-            transcript: input.transcript_path,
-            model: model.id.map(|id| clip(&id, 256).to_owned()),
-            window: window.context_window_size.filter(|size| *size > 0),
-            reports_window: version.split('.').map_while(|part| part.parse::<u32>().ok()).ge(FIRST_TO_REPORT),
-            input: tokens,
-            output: usage.and_then(|usage| usage.output_tokens).unwrap_or(0).into(),
-            is_emptied: tokens.is_none() && cost.total_cost_usd.is_some_and(|usd| usd > 0.0),
-            fell_from: None,
-            implied_window: tokens
-                .zip(window.used_percentage)
-                .and_then(|(tokens, percent)| implied_window(tokens, percent)),
-            cost_usd: cost.total_cost_usd.filter(|usd| *usd > 0.0),
-            duration_ms: cost.total_duration_ms,
-            quotas: [(Period::FiveHours, limits.five_hour), (Period::SevenDays, limits.seven_day)]
-                .into_iter()
-                .filter_map(quota)
-                .collect(),
-        };
-        Ok(Self { cwd, model_name: model.display_name, effort: input.effort.and_then(|effort| effort.level), tick })
-    }
+pub fn frame(input: &str, now_ms: u64) -> Result<Frame> {
+    let input: Input = parse(input)?;
+    let session = checked_id(input.session_id)?;
+    let (model, cost, window) =
+        (input.model.unwrap_or_default(), input.cost.unwrap_or_default(), input.context_window.unwrap_or_default());
+    let usage = window.current_usage.as_ref();
+    let counts =
+        usage.map(|usage| [usage.input_tokens, usage.cache_creation_input_tokens, usage.cache_read_input_tokens]);
+    let tokens = counts.map(|counts| counts.into_iter().flatten().map(u64::from).sum());
+    let limits = input.rate_limits.unwrap_or_default();
+    let quota = |(period, limit): (Period, Option<RateLimit>)| {
+        let limit = limit?;
+        Some(Quota { period, percent: limit.used_percentage?, resets_at: limit.resets_at.and_then(|at| at.seconds()) })
+    };
+    let version = input.version.unwrap_or_default();
+    let cwd = input.cwd.unwrap_or_default();
+    let tick = Tick {
+        serial: 1,
+        at_ms: now_ms,
+        session,
+        project: input.workspace.and_then(|workspace| workspace.project_dir).unwrap_or_else(|| cwd.clone()),
+        transcript: input.transcript_path,
+        model: model.id.map(|id| clip(&id, 256).to_owned()),
+        window: window.context_window_size.filter(|size| *size > 0),
+        reports_window: version.split('.').map_while(|part| part.parse::<u32>().ok()).ge(FIRST_TO_REPORT),
+        input: tokens,
+        output: usage.and_then(|usage| usage.output_tokens).unwrap_or(0).into(),
+        is_emptied: tokens.is_none() && cost.total_cost_usd.is_some_and(|usd| usd > 0.0),
+        fell_from: None,
+        implied_window: tokens
+            .zip(window.used_percentage)
+            .and_then(|(tokens, percent)| implied_window(tokens, percent)),
+        cost_usd: cost.total_cost_usd.filter(|usd| *usd > 0.0),
+        duration_ms: cost.total_duration_ms,
+        quotas: [(Period::FiveHours, limits.five_hour), (Period::SevenDays, limits.seven_day)]
+            .into_iter()
+            .filter_map(quota)
+            .collect(),
+    };
+    Ok(Frame { cwd, model_name: model.display_name, effort: input.effort.and_then(|effort| effort.level), tick })
 }
 
 /// The host rounds its percentage to a whole number, and stops it at 100.

@@ -30,7 +30,9 @@ use super::json_hooks::{self, Shape};
 use super::passage::{Parent, Utterance};
 use super::size::capped;
 use super::wants::{Request, Wants};
-use super::{Answer, Event, Facts, Finding, Host, Kind, LimitVerdict, News, Profile, Scope, Site, Situation, input};
+use super::{
+    Answer, Event, Facts, Feature, Finding, Host, Kind, LimitVerdict, News, Profile, Scope, Site, Situation, input,
+};
 use crate::budget::entry::Entry;
 use crate::env::Env;
 use crate::jsonc::Document;
@@ -65,7 +67,7 @@ const PROFILE: Profile = Profile {
         ),
         ..Shape::PLAIN
     }),
-    features: &[],
+    features: &[Feature::Transcripts],
     speaks_at_start: true,
     // About 2,500 tokens; more is spilled to a file.
     text_cap: 7000,
@@ -168,7 +170,7 @@ impl Host for Codex {
         payload::reply(event, for_model, for_user)
     }
 
-    fn read_line(&self, line: &[u8], _is_subagent: bool, facts: &mut Facts, entries: &mut Vec<Entry>) {
+    fn read_line(&self, line: &[u8], _agent: Option<&str>, facts: &mut Facts, entries: &mut Vec<Entry>) {
         rollout::read_line(line, facts, entries);
     }
 

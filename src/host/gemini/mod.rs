@@ -21,7 +21,7 @@ use super::json_hooks::payload::{self, Origin};
 use super::json_hooks::{self, Shape};
 use super::passage::Utterance;
 use super::wants::{Request, Wants};
-use super::{Event, Facts, Finding, Host, Kind, LimitVerdict, Profile, Scope, Site, Situation, ToolCall};
+use super::{Event, Facts, Feature, Finding, Host, Kind, LimitVerdict, Profile, Scope, Site, Situation, ToolCall};
 use crate::budget::entry::Entry;
 use crate::env::Env;
 use crate::jsonc::Document;
@@ -46,7 +46,7 @@ const PROFILE: Profile = Profile {
         allows_invalid_bytes: true,
         ..Shape::PLAIN
     }),
-    features: &[],
+    features: &[Feature::Transcripts],
     // Text from SessionStart makes a resumed conversation lose the user's prompt.
     speaks_at_start: false,
     text_cap: 10_000,
@@ -132,7 +132,7 @@ impl Host for Gemini {
         payload::reply(event, for_model, for_user)
     }
 
-    fn read_line(&self, line: &[u8], _is_subagent: bool, facts: &mut Facts, entries: &mut Vec<Entry>) {
+    fn read_line(&self, line: &[u8], _agent: Option<&str>, facts: &mut Facts, entries: &mut Vec<Entry>) {
         if let Some(model) = chat::read_line(line, facts, entries) {
             facts.set_model(&model, Some(window_of(&model)));
         }

@@ -36,6 +36,8 @@ impl Origin {
             model: None,
             window: None,
             figures: None,
+            ending: None,
+            private: serde_json::Value::Null,
             prompts: Vec::new(),
         })
     }

@@ -110,6 +110,9 @@ class Api(ThreadingHTTPServer):
         """Near what real transcripts show for the request's model."""
         return BYTES_PER_TOKEN
 
+    def is_compacted_since(self, before, messages):
+        return any(request.lane == "compaction" for request in self.requests[before.number :])
+
     def script(self, *replies: Reply | Callable[[Request], Reply], lane="main"):
         """Queues replies. A lane that has none left gives a plain answer."""
         self._scripts[lane].extend(replies)
@@ -147,9 +150,9 @@ class Api(ThreadingHTTPServer):
 
     def _measure(self, history, news, bytes_per_token):
         marks = re.findall(r"reply_(\d{4})", text_of(history))
-        if not marks or any(request.lane == "compaction" for request in self.requests[int(marks[-1]) :]):
+        before = marks and self.requests[int(marks[-1])]
+        if not before or self.is_compacted_since(before, history + news):
             return EMPTY_CONVERSATION
-        before = self.requests[int(marks[-1])]
         return before.billed + OUTPUT_TOKENS + round(len(text_of(news).encode()) / bytes_per_token)
 
     def close(self):

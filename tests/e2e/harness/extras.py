@@ -6,7 +6,7 @@ MCP_SERVER = """
 import json, sys
 name, size = sys.argv[1], int(sys.argv[2])
 schema = {"type": "object", "properties": {"query": {"type": "string", "description": "What to look for."}}}
-tools = [{"name": f"find_{n}", "description": f"Finds things. {name}. " * 9, "inputSchema": schema} for n in range(size)]
+tools = [{"name": f"find_{n}", "description": f"Finds {name}. " * 15, "inputSchema": schema} for n in range(size)]
 answers = {
     "initialize": {
         "protocolVersion": "2025-06-18",

@@ -1,0 +1,197 @@
+//! GitHub Copilot CLI. Its hooks are in a file of ctx's own, and only a status line goes into its settings.
+
+mod log;
+mod passages;
+mod payload;
+mod sessions;
+mod tick;
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::history::{About, Burden, Subagent};
+use super::json_hooks::{Entries, Line, STATUS_COMMAND, Shape, Unwrapped};
+use super::passage::Utterance;
+use super::wants::{Artifact, Files, Goal, Request, Wants};
+use super::{Event, Facts, Feature, Finding, Frame, Host, LimitVerdict, News, Profile, Scope, Situation};
+use crate::budget::entry::Entry;
+use crate::budget::limit::{Doubt, Ending, Limit, Source};
+use crate::config::Config;
+use crate::env::Env;
+use crate::fs::settings::peek;
+use crate::git;
+use crate::shell::{Form, Shell};
+
+pub struct Copilot;
+
+const PROFILE: Profile = Profile {
+    name: "copilot",
+    title: "Copilot CLI",
+    folder_variable: "COPILOT_HOME",
+    marker_variable: "COPILOT_CLI",
+    session_variable: Some("COPILOT_AGENT_SESSION_ID"),
+    project_variable: Some(PROJECT_VARIABLE),
+    settings: Some(&Shape { allows_comments: true, unwrap_line: Some(Unwrapped::whole), ..Shape::PLAIN }),
+    features: &[Feature::StatusLine, Feature::Transcripts, Feature::KeptPrompts],
+    // Text from a start event is replaced at each resume, which would rewrite the top of the conversation.
+    speaks_at_start: false,
+    text_cap: 10_000,
+    after_install: "Start Copilot CLI: the model is told its budget from the first tool calls on.",
+};
+
+const PROJECT_VARIABLE: &str = "COPILOT_PROJECT_DIR";
+const EVENTS: [&str; 3] = ["userPromptSubmitted", "postToolUse", "postToolUseFailure"];
+/// The shares of the longest prompt at which the host compacts in the background, and at which it waits for that.
+const THRESHOLDS: [(&str, f64); 2] =
+    [("COPILOT_BACKGROUND_COMPACTION_THRESHOLD", 0.8), ("COPILOT_BUFFER_EXHAUSTION_THRESHOLD", 0.95)];
+const READ_ONLY_AGENTS: [&str; 2] = ["explore", "code-review"];
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct CopilotFacts {
+    /// A compaction is running in the background. Whatever is measured now is about to be out of date.
+    is_compacting: bool,
+    /// The size at which it began, if the size was its cause.
+    automatic_at: Option<u64>,
+    /// What the host's variables make of the thresholds, kept for `ctx status`.
+    share: Option<Result<f64, Doubt>>,
+}
+
+fn share(env: &Env) -> Result<f64, Doubt> {
+    let [background, waiting] = THRESHOLDS.map(|(name, usual)| {
+        let doubt =
+            || Doubt::new(format!("ctx cannot read the value of {name}"), "set it between 0 and 1, or unset it");
+        let chosen = |text: &str| text.parse().ok().filter(|share| *share > 0.0 && *share <= 1.0).ok_or_else(doubt);
+        env.var(name).map_or(Ok(usual), chosen)
+    });
+    Ok(background?.min(waiting?))
+}
+
+fn hook_file(request: &Request<'_>) -> Files {
+    let shell = Copilot.shell(request.env);
+    let key = if shell == Shell::PowerShell { "powershell" } else { "bash" };
+    let command = Form::Hook { host: PROFILE.name }.write(shell, &request.program);
+    let handlers = json!([{"type": "command", key: command, "timeoutSec": 5}]);
+    let hooks: Value = EVENTS.into_iter().map(|event| (event, handlers.clone())).collect();
+    Files {
+        title: "hook file",
+        purpose: "notices",
+        root: Copilot.folder(request.env).join("hooks"),
+        texts: vec![("ctx.json".into(), format!("{:#}\n", json!({"version": 1, "hooks": hooks})))],
+        is_essential: true,
+        ..Files::default()
+    }
+}
+
+impl Host for Copilot {
+    fn profile(&self) -> &'static Profile {
+        &PROFILE
+    }
+
+    fn folder(&self, env: &Env) -> PathBuf {
+        env.path_var(PROFILE.folder_variable).unwrap_or_else(|| env.home.join(".copilot"))
+    }
+
+    fn main_file(&self, scope: Scope, env: &Env, _project: &Path) -> Option<PathBuf> {
+        (scope == Scope::User).then(|| self.folder(env).join("settings.json"))
+    }
+
+    /// The settings are touched only for a status line that is there, or a bar that the user has asked for.
+    fn wants(&self, request: &Request<'_>) -> Result<Wants> {
+        let (mut entries, mut wants) = (Entries { hooks: None, ..Entries::hooks(request) }, Wants::default());
+        if let Goal::Install(choices) = request.goal {
+            let config = request.config;
+            let replace = choices.bar.or(config.chosen("bar.replace", config.bar.replace, request.is_recorded));
+            let has_line = peek(&request.site.path).is_some_and(|settings| settings.get_str(STATUS_COMMAND).is_some());
+            let is_wanted = choices.status_line && (has_line || replace == Some(true));
+            entries.line = (is_wanted && cfg!(unix)).then(|| Line { replace, ..Line::default() });
+            let remark = "Copilot CLI runs a status line with cmd.exe, so ctx leaves that alone.";
+            wants.remarks.extend((is_wanted && !cfg!(unix)).then(|| remark.to_owned()));
+        }
+        wants.artifacts = vec![Artifact::Files(hook_file(request)), Artifact::Patch(entries)];
+        Ok(wants)
+    }
+
+    fn event(&self, input: &str, env: &Env) -> Result<Option<Event>> {
+        payload::event(input, env)
+    }
+
+    fn sample_event(&self, folder: &Path) -> Value {
+        json!({"sessionId": "self-test", "cwd": folder, "prompt": ""})
+    }
+
+    fn frame(&self, input: &str, now_ms: u64) -> Option<Result<Frame>> {
+        tick::is_own(input).then(|| tick::frame(input, now_ms))
+    }
+
+    /// No reply reaches the person.
+    fn reply(&self, _event: &Event, for_model: Option<&str>, _for_user: Option<&str>) -> Option<String> {
+        for_model.map(|text| format!("{}\n", json!({"additionalContext": text})))
+    }
+
+    fn read_line(&self, line: &[u8], agent: Option<&str>, facts: &mut Facts, entries: &mut Vec<Entry>) {
+        log::read_line(line, agent, facts, entries);
+    }
+
+    fn utterance<'l>(&self, line: &'l [u8]) -> Option<Utterance<'l>> {
+        passages::read(line)
+    }
+
+    fn may_write(&self, event: &Event, _file: &Path, _env: &Env) -> Result<bool> {
+        Ok(event.agent_type.as_deref().is_none_or(|kind| !READ_ONLY_AGENTS.contains(&kind)))
+    }
+
+    fn limit(&self, situation: &Situation<'_>) -> Result<LimitVerdict> {
+        let Situation { facts, ledger, env, is_prompt, .. } = *situation;
+        let own: CopilotFacts = facts.private();
+        let Some(window) = facts.window else { return Ok(LimitVerdict::default()) };
+        let limit = |share: f64| Limit::new((window as f64 * share).round() as u64, Source::Rule, Ending::Compaction);
+        let verdict = LimitVerdict::from(own.share.unwrap_or_else(|| share(env)).map(limit));
+        // However far past the limit one response goes, the compaction starts only after this event.
+        let is_due =
+            ledger.evidence().correct(verdict.limit, None).is_some_and(|it| ledger.tokens() >= Some(it.tokens));
+        // Parallel calls each start a hook, and only the last knows all of the results.
+        let is_early = !is_prompt && ledger.awaits_results();
+        Ok(LimitVerdict { is_quiet: own.is_compacting || is_due || is_early, ..verdict })
+    }
+
+    fn learn(&self, facts: &mut Facts, news: News<'_>, env: &Env) {
+        if let News::Event(_) = news {
+            facts.set_private(CopilotFacts { share: Some(share(env)), ..facts.private() });
+        }
+    }
+
+    fn transcripts(&self, env: &Env) -> Vec<PathBuf> {
+        sessions::logs(&self.folder(env))
+    }
+
+    fn session_of(&self, transcript: &Path) -> Option<String> {
+        Some(transcript.parent()?.file_name()?.to_str()?.to_owned())
+    }
+
+    fn about(&self, transcript: &Path) -> io::Result<Option<About>> {
+        sessions::about(transcript)
+    }
+
+    fn subagents(&self, transcript: &Path, since: SystemTime) -> Vec<Subagent> {
+        sessions::subagents(transcript, since)
+    }
+
+    fn remedy(&self, burden: Burden<'_>) -> Option<String> {
+        matches!(burden, Burden::ExpiredCache | Burden::ChangedModel).then(|| "/compact".to_owned())
+    }
+
+    /// In the user's own settings the same key does not stop a hook file.
+    fn examine(&self, is_installed: bool, _config: &Config, env: &Env, project: &Path) -> Vec<Finding> {
+        let file = git::root(project).unwrap_or(project).join(".github/copilot/settings.json");
+        let is_off = peek(&file).is_some_and(|settings| settings.get("/disableAllHooks") == Some(&true.into()));
+        let message = format!("`disableAllHooks` in {} stops Copilot CLI's hooks once you trust it", env.show(&file));
+        let finding = || Finding::warning("hooks-disabled", message, "remove `disableAllHooks`, or set it to false");
+        (is_installed && is_off).then(finding).into_iter().collect()
+    }
+}

@@ -1,0 +1,23 @@
+"""All five hosts at once. Several of them read Claude Code's files too."""
+
+from harness import claude as claudes
+from harness import codex as codexes
+from harness import copilot as copilots
+from harness import gemini as geminis
+from harness import opencode as opencodes
+from harness.notices import GUIDELINES
+
+
+def test_each_model_hears_each_notice_once(claude, codex, gemini, copilot, opencode, home):
+    hosts = {claude: claudes, codex: codexes, gemini: geminis, copilot: copilots, opencode: opencodes}
+    home.env["COPILOT_ALLOW_ALL"] = "true"
+    assert home.ctx("install", "--yes").count("Found") == len(hosts)
+    codex.install()
+    claude.install("--scope", "project")
+    home.configure("notices.cadence", "every")
+    for host, its in hosts.items():
+        *_, last = requests = host.ask(its.call(size=60_000), its.call(size=90_000))
+        assert last.text.count(GUIDELINES) == 1
+        assert [len(request.notices) for request in requests] == [0, 1, 1], requests
+    listed = home.ctx("sessions").splitlines()
+    assert len(listed) == 1 + len(hosts) and all("%" in line for line in listed[1:]), listed
