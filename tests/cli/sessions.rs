@@ -98,6 +98,15 @@ fn a_prefix_must_be_unique_unless_it_is_a_whole_id() {
 }
 
 #[test]
+fn a_codex_conversation_that_was_rewound_is_listed_once_with_its_newest_rollout() {
+    let home = from_before_ctx();
+    let rollout = format!(".codex/sessions/2026/12/25/rollout-2026-12-25T05-00-00-{CODEX}_{GEMINI}.jsonl");
+    place(&home, &rollout, &fixture("codex/transcript.jsonl"), "project", 1);
+    assert_eq!(column(&home, "", "session_id"), json!([CODEX, CLAUDE, GEMINI]));
+    assert!(column(&home, "", "transcript")[0].as_str().unwrap().ends_with(&format!("_{GEMINI}.jsonl")));
+}
+
+#[test]
 fn a_damaged_transcript_is_skipped_and_counted() {
     let home = from_before_ctx();
     let captured = fixture("claude/compaction.jsonl");

@@ -54,7 +54,12 @@ def test_notes_and_guidelines_come_back_after_a_compaction(host, its, home):
     def save(request):
         return its.write(notes_file(request), "NEXT: the blue wire")
 
-    host.ask(its.call(size=its.LIMIT * 3 // 4), save, its.call(size=its.LIMIT + 500), *(its.call("sleep 0.5") for _ in range(4)))
+    host.ask(
+        its.call(size=its.LIMIT * 3 // 4),
+        save,
+        its.call(size=its.LIMIT + 500),
+        *(its.call("sleep 0.5") for _ in range(4)),
+    )
     after = host.api.after_compaction
     assert [after[-1].text.count(text) for text in (JUST_COMPACTED, GUIDELINES, "NEXT: the blue wire")] == [1, 1, 1]
     assert_true(after[-1], its.LIMIT)

@@ -4,14 +4,8 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use super::sessions::{rollouts, session_of};
+use super::sessions::{header, own_id, rollouts};
 use crate::host::passage::Parent;
-use crate::host::transcript::Transcript;
-
-#[derive(Deserialize)]
-struct FirstLine {
-    payload: Fork,
-}
 
 #[derive(Deserialize)]
 struct Fork {
@@ -26,18 +20,12 @@ struct Base {
 }
 
 pub fn branched_from(rollout: &Path) -> Option<Parent> {
-    let mut first = None;
-    let keep = |line: &[u8], _| {
-        first = serde_json::from_slice::<FirstLine>(line).ok();
-        false
-    };
-    Transcript::open(rollout).ok()?.read_lines(0, keep).ok()?;
-    let Fork { forked_from_id: session, history_base: base } = first?.payload;
+    let Fork { forked_from_id: session, history_base: base } = header(rollout)?;
     let transcript = base.as_ref().and_then(|base| sibling(rollout, &base.thread_id));
     Some(Parent { session, transcript, shared_bytes: base.map(|base| base.end_byte_offset) })
 }
 
 /// Rollouts are filed by year, month and day.
 fn sibling(rollout: &Path, id: &str) -> Option<PathBuf> {
-    rollouts(rollout.ancestors().nth(4)?).into_iter().find(|other| session_of(other).as_deref() == Some(id))
+    rollouts(rollout.ancestors().nth(4)?).into_iter().find(|other| own_id(other) == Some(id))
 }

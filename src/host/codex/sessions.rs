@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
@@ -16,7 +17,6 @@ use crate::host::history::{About, Burden, Subagent, title_from};
 use crate::host::input::{lenient, seconds};
 use crate::host::transcript::Transcript;
 
-/// A rollout's name ends with its conversation's id.
 const ID_LENGTH: usize = 36;
 
 #[derive(Deserialize)]
@@ -65,9 +65,28 @@ pub fn rollouts(sessions: &Path) -> Vec<PathBuf> {
     files.filter(|file| has_extension(file, "jsonl")).collect()
 }
 
+/// A rollout's name ends with its conversation's id. After a rewind, an underscore and an id of its own follow.
 pub fn session_of(rollout: &Path) -> Option<String> {
-    let name = rollout.file_stem()?.to_str()?;
-    Some(name.get(name.len().saturating_sub(ID_LENGTH)..)?.to_owned())
+    last_id(rollout.file_stem()?.to_str()?.split('_').next()?).map(str::to_owned)
+}
+
+pub fn own_id(rollout: &Path) -> Option<&str> {
+    last_id(rollout.file_stem()?.to_str()?)
+}
+
+fn last_id(name: &str) -> Option<&str> {
+    name.get(name.len().saturating_sub(ID_LENGTH)..)
+}
+
+/// The payload of the first line.
+pub fn header<T: DeserializeOwned>(rollout: &Path) -> Option<T> {
+    let mut header = None;
+    let first = |line: &[u8]| {
+        header = payload(line);
+        false
+    };
+    Transcript::open(rollout).ok()?.read_head(first).ok()?;
+    header
 }
 
 pub fn about(rollout: &Path) -> io::Result<Option<About>> {
@@ -109,14 +128,8 @@ pub fn titles(home: &Path) -> HashMap<String, String> {
 pub fn subagents(parent: &Path, since: SystemTime) -> Vec<Subagent> {
     let (Some(sessions), Some(own)) = (parent.ancestors().nth(4), session_of(parent)) else { return Vec::new() };
     let describe = |transcript: PathBuf| {
-        let mut header = None::<Header>;
-        let first = |line: &[u8]| {
-            header = payload(line);
-            false
-        };
-        Transcript::open(&transcript).ok()?.read_head(first).ok()?;
-        let header =
-            header.filter(|it| it.parent_thread_id.as_deref().or(it.spawn("parent_thread_id")) == Some(&own))?;
+        let is_child = |it: &Header| it.parent_thread_id.as_deref().or(it.spawn("parent_thread_id")) == Some(&own);
+        let header = header(&transcript).filter(is_child)?;
         let name = header.spawn("agent_nickname").or(header.source["subagent"].as_str()).unwrap_or(&header.id);
         let (name, task) = (name.to_owned(), header.spawn("agent_role").or(header.spawn("agent_path")));
         Some(Subagent { name, task: task.map(str::to_owned), id: header.id, transcript, is_finished: false })
