@@ -29,11 +29,13 @@ def test_the_live_view_shows_a_conversation_and_its_subagent_as_they_run(claude,
     conversation.terminal.submit("/rename The big job")
     view.wait_for("The big job")
 
-    done = home.root / "done"
+    started, done = home.root / "started", home.root / "done"
     claude.api.script(call(size=33_000), lane="subagent")
-    claude.api.script(call(f"until [ -e {done} ]; do sleep 0.05; done", size=33_000), lane="subagent")
+    wait = f"touch {started}; until [ -e {done} ]; do sleep 0.05; done"
+    claude.api.script(call(wait, size=33_000), lane="subagent")
     claude.api.script(delegate(subagent_type="reviewer"))
     conversation.terminal.submit("Have it reviewed.")
+    view.wait_until(started.exists, "the subagent's second call")
     view.wait_until(lambda: re.search(r"20%.*└ reviewer: Help", view.screen()), "the subagent")
     [running] = sessions(home)[0]["running_subagents"]
     assert (running["name"], running["used_percentage"]) == ("reviewer", 20)
@@ -79,7 +81,8 @@ def test_the_limits_that_a_report_suggests_shorten_claudes_results(claude, home)
 def test_codex_has_its_title_and_its_subagents(codex, home):
     codex.api.script(codex_calls.script(size=25_000), lane="subagent")
     codex.api.script(codex_calls.script(), codex_calls.spawn_agent(size=21_000))
-    ended = 'until grep -qs task_complete "$HOME"/.codex/sessions/*/*/*/*; do sleep 0.05; done'
+    # The brackets keep the pattern from matching itself in the parent's rollout.
+    ended = 'until grep -qs "task_complet[e]" "$HOME"/.codex/sessions/*/*/*/*; do sleep 0.05; done'
     codex.ask(codex_calls.script(ended), model=codex_calls.CODE_MODE_MODEL)
     [listed] = sessions(home)
     assert (listed["host"], listed["title"], listed["running_subagents"]) == ("codex", "Go on.", [])

@@ -124,6 +124,22 @@ pub fn titles(home: &Path) -> HashMap<String, String> {
     titles
 }
 
+/// Whether the latest turn is over. One that was cut off has no answer to show it.
+fn has_ended(rollout: &Path) -> bool {
+    #[derive(Deserialize)]
+    struct Event<'a> {
+        #[serde(rename = "type")]
+        kind: &'a str,
+    }
+    let mut has_ended = false;
+    let follow = |line: &[u8]| match payload::<Event<'_>>(line).map(|event| event.kind) {
+        Some("task_started") => has_ended = false,
+        Some("task_complete" | "turn_aborted") => has_ended = true,
+        _ => {}
+    };
+    Transcript::open(rollout).and_then(|mut rollout| rollout.read_tail(follow)).is_ok() && has_ended
+}
+
 /// A subagent's rollout is filed like any other, and its first line names its parent.
 pub fn subagents(parent: &Path, since: SystemTime) -> Vec<Subagent> {
     let (Some(sessions), Some(own)) = (parent.ancestors().nth(4), session_of(parent)) else { return Vec::new() };
@@ -132,7 +148,13 @@ pub fn subagents(parent: &Path, since: SystemTime) -> Vec<Subagent> {
         let header = header(&transcript).filter(is_child)?;
         let name = header.spawn("agent_nickname").or(header.source["subagent"].as_str()).unwrap_or(&header.id);
         let (name, task) = (name.to_owned(), header.spawn("agent_role").or(header.spawn("agent_path")));
-        Some(Subagent { name, task: task.map(str::to_owned), id: header.id, transcript, is_finished: false })
+        Some(Subagent {
+            name,
+            task: task.map(str::to_owned),
+            id: header.id,
+            is_finished: has_ended(&transcript),
+            transcript,
+        })
     };
     let is_later = |file: &PathBuf| file.parent() >= parent.parent() && modified(file) >= Some(since);
     rollouts(sessions).into_iter().filter(is_later).filter_map(describe).collect()
