@@ -19,9 +19,9 @@ pub fn folder(name: &str) -> PathBuf {
 
 fn with_the_old_build() -> Home {
     let home = Home::new();
-    self_update::Extract::from_source(folder("old").join(archive_name(VERSION)))
-        .extract_into(home.temporary())
-        .unwrap();
+    // Unpacked by another process, for the reason that `write_script` gives.
+    let archive = fs::read(folder("old").join(archive_name(VERSION))).unwrap();
+    feed(home.command("tar").args(["-xzf", "-"]).current_dir(home.temporary()), archive).succeeds("");
     run(home.command(home.temporary().join(crate::home::BINARY_NAME)).args(["install", "--yes"])).succeeds("Installed");
     home
 }

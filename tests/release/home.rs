@@ -109,7 +109,7 @@ pub fn text(path: &Path) -> String {
 
 #[cfg(unix)]
 pub fn write_script(path: &Path, body: &str) {
-    // Written by another process: a file that this one held open could be "busy" when it is run.
+    // Written by another process. Another test's child could inherit the open file from this one, and make it "busy".
     fs::create_dir_all(path.parent().unwrap()).unwrap();
     let mut command = Command::new("/bin/sh");
     command.args(["-c", r#"rm -f "$0" && cat >"$0" && chmod 755 "$0""#]).arg(path);
