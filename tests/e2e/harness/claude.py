@@ -104,9 +104,9 @@ def blocks_of(request):
 
 
 class Claude:
-    def __init__(self, home):
+    def __init__(self, home, api=MessagesApi):
         self.home = home
-        self.api = MessagesApi(home.root / "requests.jsonl")
+        self.api = api(home.root / "requests.jsonl")
         self.settings = home.path / ".claude/settings.json"
         self.set_up(permissions={"allow": ["Bash", "Read", "Agent"], "defaultMode": "default"})
         home.link("claude", os.environ["E2E_CLAUDE"])
