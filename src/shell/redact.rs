@@ -13,7 +13,9 @@ pub fn redact(command: &str) -> String {
     for (index, word) in words.iter().enumerate() {
         let text = word.text.as_str();
         let is_plain = !text.contains(['=', '?', '@', ';', '|', '`', ' ', '\t', '\n']) && !text.contains("://");
-        let is_flag = text.starts_with("--") || (text.starts_with('-') && text.len() == 2);
+        // A value may be written against its flag, so only plain words count as a flag's name.
+        let is_name = |name: &str| name.chars().all(|c| c.is_ascii_lowercase() || c == '-');
+        let is_flag = text.strip_prefix("--").is_some_and(is_name) || (text.starts_with('-') && text.len() == 2);
         let is_script = SCRIPTS.iter().any(|ending| text.ends_with(ending));
         // After `(`, a lone `&` or a backtick, what looks like a program may be part of a value.
         let before = command[..word.span.start].trim_end();
@@ -41,6 +43,7 @@ mod tests {
         {
             assert!(!redact(command).contains("s3cret"), "{command}");
         }
+        assert_eq!(redact("bar --no-color --tokens3cret"), "bar --no-color ...");
         assert_eq!(redact("cat <<E\ns3cret\nE"), "cat");
     }
 }
