@@ -32,8 +32,7 @@ fn name_of(notes: &Written) -> String {
 
 fn list_as_json(shelf: &Shelf) {
     let fields = |notes: &Written| {
-        let time = jiff::Timestamp::from_second((notes.at_ms / 1000) as i64).ok().map(|time| time.to_string());
-        let path = notes.path.to_string_lossy();
+        let (path, time) = (notes.path.to_string_lossy(), notes.at_ms / 1000);
         json!({"name": name_of(notes), "title": notes.title(), "path": path, "updated_at": time, "bytes": notes.bytes})
     };
     ui::say_data(&format!("{:#}", json!({"notes": shelf.notes.iter().map(fields).collect::<Vec<_>>()})));

@@ -107,7 +107,8 @@ fn notes_are_listed_newest_first_and_shown_by_any_unique_start() {
     a2                 5m ago  Fix ?[2J the build
     a1              2d 2h ago  Port the parser
     ");
-    assert_eq!(home.ctx("notes list --json").json()["notes"][1]["title"], "Port the parser");
+    let listed = &home.ctx("notes list --json").json()["notes"][1];
+    assert!(listed["title"] == "Port the parser" && listed["updated_at"].is_u64(), "{listed}");
     home.ctx("notes show").ok().says("**Fix ?[2J the build**");
     home.ctx("notes show a1.md").ok().says("2d 2h ago").says("parser\nNext: tests.\n");
     home.ctx("notes show a").fails().says("several");
