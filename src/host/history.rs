@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::passage::{Speaker, Utterance};
 use crate::text::clip;
 
 const LONGEST_TITLE: usize = 200;
@@ -49,4 +50,10 @@ pub enum Burden<'a> {
 pub fn title_from(text: &str) -> Option<String> {
     let words: Vec<_> = clip(text.trim_start(), LONGEST_TITLE).split_whitespace().collect();
     Some(words.join(" ")).filter(|title| !title.is_empty())
+}
+
+/// The title that a line gives its conversation, if a person typed something in it.
+pub fn title_of(line: Option<Utterance<'_>>) -> Option<String> {
+    let mut typed = line?.passages.into_iter().filter(|passage| matches!(passage.speaker, Speaker::Person));
+    typed.find_map(|passage| title_from(&passage.text()))
 }

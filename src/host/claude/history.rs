@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use crate::fs::{has_extension, list, modified};
-use crate::host::history::{About, Burden, Subagent, title_from};
+use crate::host::history::{About, Burden, Subagent, title_from, title_of};
 use crate::host::input::{lenient, seconds};
 use crate::host::transcript::Transcript;
 use crate::platform::read_bounded;
@@ -23,21 +23,10 @@ const CHARACTERS_PER_TOKEN: u64 = 3;
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Line<'a> {
-    #[serde(rename = "type")]
-    kind: Option<&'a str>,
     cwd: Option<PathBuf>,
     timestamp: Option<&'a str>,
-    is_meta: Option<bool>,
-    is_compact_summary: Option<bool>,
-    message: Option<Message<'a>>,
     custom_title: Option<String>,
     ai_title: Option<String>,
-}
-
-#[derive(Deserialize)]
-struct Message<'a> {
-    #[serde(borrow)]
-    content: Option<&'a RawValue>,
 }
 
 #[derive(Deserialize)]
@@ -78,25 +67,14 @@ pub fn tagged<'t>(text: &'t str, name: &str) -> Option<&'t str> {
     Some(text.split_once(&format!("<{name}>"))?.1.split_once(&format!("</{name}>"))?.0)
 }
 
-/// A prompt as it was typed. The host puts its own words, and commands that call no model, in other tags.
-fn as_typed(text: &str) -> Option<String> {
-    if text.starts_with("<command-message>") {
-        let arguments = tagged(text, "command-args").unwrap_or_default();
-        return title_from(&format!("{} {arguments}", tagged(text, "command-name")?));
-    }
-    title_from(text).filter(|title| !title.starts_with('<'))
-}
-
 pub fn about(path: &Path) -> io::Result<Option<About>> {
     let mut transcript = Transcript::open(path)?;
     let (mut project, mut started_at, mut prompt) = (None, None, None);
-    transcript.read_head(|line| {
-        let Ok(line) = serde_json::from_slice::<Line<'_>>(line) else { return true };
+    transcript.read_head(|text| {
+        let Ok(line) = serde_json::from_slice::<Line<'_>>(text) else { return true };
         started_at = started_at.or_else(|| seconds(line.timestamp?));
         project = project.take().or(line.cwd);
-        let is_typed = line.kind == Some("user") && line.is_meta != Some(true) && line.is_compact_summary != Some(true);
-        let content = line.message.and_then(|message| message.content).filter(|_| is_typed);
-        prompt = content.and_then(|content| texts(content).iter().find_map(|text| as_typed(text)));
+        prompt = title_of(super::passages::read(text));
         prompt.is_none()
     })?;
     let (finder, mut custom, mut generated) = (Finder::new(b"-title\""), None, None);

@@ -38,9 +38,14 @@ struct Item<'a> {
 }
 
 #[derive(Deserialize)]
-struct Metadata<'a> {
+pub struct Metadata<'a> {
     #[serde(borrow)]
-    content_item_kinds: Option<Vec<&'a str>>,
+    pub content_item_kinds: Option<Vec<&'a str>>,
+}
+
+/// Judges a text on the user's side by its opening, for a rollout that does not name its kind.
+pub fn looks_typed(text: &str) -> bool {
+    !opens_with_a_hosts_tag(text) && !HOSTS_OPENINGS.iter().any(|opening| text.starts_with(opening))
 }
 
 pub fn read(text: &[u8]) -> Option<Utterance<'_>> {
@@ -89,8 +94,7 @@ fn users_side<'a>(message: &Item<'a>) -> Option<Vec<Passage<'a>>> {
     let kinds = metadata.and_then(|metadata| metadata.content_item_kinds.as_deref()).unwrap_or_default();
     let parts = lenient::<Vec<&RawValue>>(message.content)?.into_iter().map(text_of).enumerate();
     let passage = |(index, text): (usize, String)| {
-        let looks_typed = || !opens_with_a_hosts_tag(&text) && !HOSTS_OPENINGS.iter().any(|it| text.starts_with(it));
-        let is_typed = kinds.get(index).map_or_else(looks_typed, |kind| *kind == "user.text");
+        let is_typed = kinds.get(index).map_or_else(|| looks_typed(&text), |kind| *kind == "user.text");
         Passage::new(if is_typed { Speaker::Person } else { Speaker::Host }, text)
     };
     Some(parts.map(passage).collect())

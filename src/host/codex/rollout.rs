@@ -6,6 +6,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::CodexFacts;
+use super::passages::{Metadata, looks_typed};
 use super::turn::Usage;
 use crate::budget::entry::{Cached, Entry, TextKind};
 use crate::budget::id::Id;
@@ -53,12 +54,6 @@ struct Attribution<'a> {
     /// Absent for `/compact`.
     #[serde(borrow)]
     turn_trigger: Option<&'a RawValue>,
-}
-
-#[derive(Deserialize)]
-struct Metadata<'a> {
-    #[serde(borrow)]
-    content_item_kinds: Option<Vec<&'a str>>,
 }
 
 #[derive(Deserialize)]
@@ -194,8 +189,7 @@ fn read_entries(kind: &str, payload: Payload<'_>, text: &[u8], own: &mut CodexFa
     }
 }
 
-/// Codex opens what it adds with a tag or a heading. Older versions have no other mark.
-pub fn kind_of(item: &RawValue, role: Option<&str>) -> TextKind {
+fn kind_of(item: &RawValue, role: Option<&str>) -> TextKind {
     #[derive(Deserialize)]
     struct Item<'a> {
         #[serde(borrow)]
@@ -205,8 +199,8 @@ pub fn kind_of(item: &RawValue, role: Option<&str>) -> TextKind {
     match text {
         _ if text.starts_with("<skills_instructions>") => TextKind::Skills,
         _ if text.starts_with("# AGENTS.md instructions") => TextKind::Memory,
-        _ if text.starts_with('<') || role != Some("user") => TextKind::Attachment,
-        _ => TextKind::Prompt,
+        _ if role == Some("user") && looks_typed(text) => TextKind::Prompt,
+        _ => TextKind::Attachment,
     }
 }
 

@@ -8,13 +8,10 @@ use std::time::SystemTime;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use serde_json::value::RawValue;
 
-use super::rollout::kind_of;
-use crate::budget::entry::TextKind;
 use crate::fs::{has_extension, list, modified};
-use crate::host::history::{About, Burden, Subagent, title_from};
-use crate::host::input::{lenient, seconds};
+use crate::host::history::{About, Burden, Subagent, title_from, title_of};
+use crate::host::input::seconds;
 use crate::host::transcript::Transcript;
 
 const ID_LENGTH: usize = 36;
@@ -36,12 +33,6 @@ struct Header {
     parent_thread_id: Option<String>,
 }
 
-#[derive(Deserialize)]
-struct Message<'a> {
-    role: &'a str,
-    content: Vec<&'a RawValue>,
-}
-
 impl Header {
     fn spawn(&self, field: &str) -> Option<&str> {
         self.source["subagent"]["thread_spawn"][field].as_str()
@@ -50,12 +41,6 @@ impl Header {
 
 fn payload<'a, T: Deserialize<'a>>(line: &'a [u8]) -> Option<T> {
     serde_json::from_slice::<Line<T>>(line).ok().map(|line| line.payload)
-}
-
-fn prompt_in(line: &[u8]) -> Option<String> {
-    let Message { role, content } = payload(line)?;
-    let mut prompts = content.into_iter().filter(|item| kind_of(item, Some(role)) == TextKind::Prompt);
-    prompts.find_map(|item| title_from(lenient::<Value>(Some(item))?["text"].as_str()?))
 }
 
 /// They are filed by year, month and day.
@@ -94,7 +79,7 @@ pub fn about(rollout: &Path) -> io::Result<Option<About>> {
     Transcript::open(rollout)?.read_head(|line| {
         match header {
             None => header = payload(line),
-            Some(_) => title = prompt_in(line),
+            Some(_) => title = title_of(super::passages::read(line)),
         }
         header.is_some() && title.is_none()
     })?;

@@ -7,10 +7,9 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use memchr::memmem::Finder;
 use serde::Deserialize;
 
-use super::log::Line;
 use crate::fs::{list, modified};
-use crate::host::history::{About, Subagent, title_from};
-use crate::host::input::{lenient, seconds};
+use crate::host::history::{About, Subagent, title_from, title_of};
+use crate::host::input::seconds;
 use crate::host::transcript::Transcript;
 use crate::platform::read_bounded;
 
@@ -71,8 +70,8 @@ pub fn about(log: &Path) -> io::Result<Option<About>> {
     Transcript::open(log)?.read_head(|text| {
         if start.is_none() {
             start = serde_json::from_slice::<Event<Start>>(text).ok().map(|event| event.data);
-        } else if let Some(line) = Line::of(text, None).filter(|line| line.kind == "user.message") {
-            title = lenient::<String>(line.data.content).and_then(|prompt| title_from(&prompt));
+        } else {
+            title = title_of(super::passages::read(text));
         }
         start.is_some() && title.is_none()
     })?;

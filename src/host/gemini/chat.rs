@@ -7,6 +7,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use super::passages::{follows_a_summary, is_added};
 use crate::budget::entry::{Cached, Entry, Prompt, TextKind};
 use crate::budget::id::Id;
 use crate::host::Facts;
@@ -15,8 +16,6 @@ use crate::host::size::{size_of, target_of, text_entry};
 use crate::host::transcript::{Cursor, Transcript};
 
 const DELEGATING_TOOL: &str = "invoke_agent";
-/// What the host has the model say after a summary. Nothing else in the file marks a compression.
-const AFTER_SUMMARY: &str = r#"[{"text":"Got it. Thanks for the additional context!"}]"#;
 
 #[derive(Deserialize)]
 struct Line<'a> {
@@ -87,7 +86,7 @@ pub fn read_line(text: &[u8], facts: &mut Facts, entries: &mut Vec<Entry>) -> Op
         read_user(id, line.content?, entries);
         return None;
     }
-    if line.tokens.is_none() && line.content.is_some_and(|content| content.get() == AFTER_SUMMARY) {
+    if line.tokens.is_none() && line.content.is_some_and(follows_a_summary) {
         entries.push(Entry::Summary { id });
     }
     let tokens = line.tokens.filter(|tokens| tokens.input > 0)?;
@@ -120,16 +119,8 @@ fn read_user(id: Id, content: &RawValue, entries: &mut Vec<Entry>) {
     }
 }
 
-/// The host puts what it adds to the user's side in tags.
 fn kind_of(text: &RawValue) -> TextKind {
-    let is_added = ["\"<session_context>", "\"<hook_context>"].iter().any(|tag| text.get().starts_with(tag));
-    if is_added { TextKind::Attachment } else { TextKind::Prompt }
-}
-
-/// The first words of the person's in a line, if it has any.
-pub fn prompt_in(content: &RawValue) -> Option<String> {
-    let texts = lenient::<Vec<Part<'_>>>(Some(content))?.into_iter().filter_map(|part| part.text);
-    lenient(texts.into_iter().find(|text| kind_of(text) == TextKind::Prompt))
+    if is_added(text.get().trim_start_matches('"')) { TextKind::Attachment } else { TextKind::Prompt }
 }
 
 /// `None` if a subagent made this call. Otherwise the call's id, where the main agent's last response shows it.

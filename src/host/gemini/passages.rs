@@ -8,8 +8,8 @@ use serde_json::value::RawValue;
 use crate::host::input::lenient;
 use crate::host::passage::{Follows, Key, Mark, Passage, Speaker, Utterance, opens_with_a_hosts_tag, text_of};
 
-/// What the host has the model say after a summary. It then writes the messages that it keeps again, under new ids.
-const AFTER_SUMMARY: &str = "Got it. Thanks for the additional context!";
+/// What the host has the model say after a summary. Nothing else in the file marks a compression.
+const AFTER_SUMMARY: &str = r#"[{"text":"Got it. Thanks for the additional context!"}]"#;
 const SUMMARY: &str = "<state_snapshot>";
 /// Opens the host's own prompts, such as the one that breaks a loop.
 const HOSTS_OPENING: &str = "System: ";
@@ -56,6 +56,16 @@ struct Response<'a> {
     response: &'a RawValue,
 }
 
+/// Whether a model's message with no usage marks a summary. The host then writes what it keeps again, under new ids.
+pub fn follows_a_summary(content: &RawValue) -> bool {
+    content.get() == AFTER_SUMMARY
+}
+
+/// Whether a text on the user's side is the host's own.
+pub fn is_added(text: &str) -> bool {
+    opens_with_a_hosts_tag(text) || text.starts_with(HOSTS_OPENING)
+}
+
 pub fn read(text: &[u8]) -> Option<Utterance<'_>> {
     let line: Line<'_> = serde_json::from_slice(text).ok()?;
     let mut utterance = Utterance {
@@ -67,7 +77,7 @@ pub fn read(text: &[u8]) -> Option<Utterance<'_>> {
     };
     match (line.kind, line.content) {
         (Some("user"), Some(content)) => utterance.passages = users_side(content, line.display_content),
-        (Some("gemini"), Some(content)) if line.tokens.is_none() && text_of(content) == AFTER_SUMMARY => {
+        (Some("gemini"), Some(content)) if line.tokens.is_none() && follows_a_summary(content) => {
             utterance.mark = Some(Mark::CompactionThenCopies);
         }
         (Some("gemini"), Some(content)) => {
@@ -97,7 +107,7 @@ fn users_side<'a>(content: &'a RawValue, typed: Option<&RawValue>) -> Vec<Passag
     let text = typed.or(first).map(text_of).unwrap_or_default();
     let speaker = match typed {
         None if text.contains(SUMMARY) => Speaker::Summary,
-        None if opens_with_a_hosts_tag(&text) || text.starts_with(HOSTS_OPENING) => Speaker::Host,
+        None if is_added(&text) => Speaker::Host,
         _ => Speaker::Person,
     };
     vec![Passage::new(speaker, text)]

@@ -5,11 +5,9 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use serde::Deserialize;
-use serde_json::value::RawValue;
 
-use super::chat::prompt_in;
 use crate::fs::{has_extension, list, modified};
-use crate::host::history::{About, Subagent, title_from};
+use crate::host::history::{About, Subagent, title_from, title_of};
 use crate::host::input::seconds;
 use crate::host::transcript::Transcript;
 use crate::platform::read_bounded;
@@ -19,9 +17,6 @@ use crate::platform::read_bounded;
 struct Line<'a> {
     session_id: Option<String>,
     start_time: Option<&'a str>,
-    #[serde(rename = "type")]
-    kind: Option<&'a str>,
-    content: Option<&'a RawValue>,
     #[serde(rename = "$set")]
     set: Option<Set>,
 }
@@ -44,11 +39,11 @@ fn parse(line: &[u8]) -> Line<'_> {
 
 fn head(chat: &Path) -> io::Result<Head> {
     let mut head = Head::default();
-    Transcript::open(chat)?.read_head(|line| {
-        let line = parse(line);
+    Transcript::open(chat)?.read_head(|text| {
+        let line = parse(text);
         head.session = head.session.take().or(line.session_id);
         head.started_at = head.started_at.or_else(|| seconds(line.start_time?));
-        head.prompt = line.content.filter(|_| line.kind == Some("user")).and_then(|it| title_from(&prompt_in(it)?));
+        head.prompt = title_of(super::passages::read(text));
         head.prompt.is_none()
     })?;
     Ok(head)
