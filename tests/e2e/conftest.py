@@ -36,12 +36,18 @@ def home(tmp_path):
     home.close()
 
 
-@pytest.fixture
-def claude(home):
-    """Claude Code without ctx."""
-    host = Claude(home)
-    yield host
-    host.api.close()
+def host_fixture(host_class):
+    @pytest.fixture
+    def fixture(home):
+        """The host without ctx."""
+        host = host_class(home)
+        yield host
+        host.api.close()
+
+    return fixture
+
+
+claude, codex, gemini, copilot, opencode = map(host_fixture, [Claude, Codex, Gemini, Copilot, OpenCode])
 
 
 @pytest.fixture(params=["hooks", "module"])
@@ -49,31 +55,3 @@ def installed(request, claude):
     """Claude Code with ctx: once with the hooks alone, and once with the plugin's module too."""
     claude.install(*(["--no-plugin"] if request.param == "hooks" else []))
     return claude
-
-
-@pytest.fixture
-def codex(home):
-    host = Codex(home)
-    yield host
-    host.api.close()
-
-
-@pytest.fixture
-def gemini(home):
-    host = Gemini(home)
-    yield host
-    host.api.close()
-
-
-@pytest.fixture
-def copilot(home):
-    host = Copilot(home)
-    yield host
-    host.api.close()
-
-
-@pytest.fixture
-def opencode(home):
-    host = OpenCode(home)
-    yield host
-    host.api.close()
