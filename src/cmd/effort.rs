@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::{cli, status, ui};
 use crate::budget::effort::Mode;
 use crate::config::Config;
-use crate::conversation;
+use crate::conversation::{self, enclosing};
 use crate::env::Env;
 use crate::error::hinted;
 use crate::host::{self, Feature};
@@ -18,7 +18,7 @@ pub fn run(arguments: cli::Effort) -> Result<()> {
             "run it inside one (/ctx:config), or add --session ID; `ctx sessions` shows the ids",
         )
     };
-    let session = arguments.session.or_else(|| host::enclosing_session(&env).map(str::to_owned)).ok_or_else(unnamed)?;
+    let session = arguments.session.or_else(|| enclosing::session(&env)).ok_or_else(unnamed)?;
     let (record, _) = status::find_conversation(Some(session), &env)?;
     let current = record.bridge().effort.unwrap_or(Config::in_force(&env, &record.agent().project).effort);
     let chosen = arguments.mode.or(arguments.next.then(|| current.next()));

@@ -11,7 +11,7 @@ use crate::config::Config;
 use crate::conversation::catalog::{self, Listed};
 use crate::conversation::reading::{Reading, TokenSource, choose_tokens};
 use crate::conversation::store::Store;
-use crate::conversation::{Agent, Record, find};
+use crate::conversation::{Agent, Record, enclosing, find};
 use crate::env::Env;
 use crate::error::{hinted, nearest};
 use crate::host::history::About;
@@ -22,9 +22,9 @@ use crate::text::{self, printable};
 /// The named conversation, else the one that this runs inside, else the newest in this folder.
 pub fn find_conversation(session: Option<String>, env: &Env) -> Result<(Record, Option<Tick>)> {
     let store = &Store::new(env);
-    let session = match session.or_else(|| host::enclosing_session(env).map(str::to_owned)) {
+    let session = match session.or_else(|| enclosing::session(env)) {
         Some(session) => session,
-        None => find::newest_in(store, &super::current_folder()?, host::enclosing_host(env)).ok_or_else(|| {
+        None => find::newest_in(store, &super::current_folder()?, enclosing::host(env)).ok_or_else(|| {
             let hint = "`ctx sessions --all` lists those elsewhere and from before ctx; `ctx doctor` checks the setup";
             hinted("ctx has seen no conversation in this folder", hint)
         })?,

@@ -3,6 +3,7 @@
 mod act;
 pub mod catalog;
 pub mod earlier;
+pub mod enclosing;
 pub mod find;
 mod hook;
 mod missed;

@@ -62,13 +62,9 @@ pub fn titles(fit: impl Fn(&Profile) -> bool, conjunction: &str) -> String {
     crate::text::list(&titles, conjunction)
 }
 
-/// The conversation that this process was started from, if any.
-pub fn enclosing_session(env: &Env) -> Option<&str> {
-    ALL.into_iter().find_map(|host| env.var(host.profile().session_variable?))
-}
-
-pub fn enclosing_host(env: &Env) -> Option<&'static dyn Host> {
-    ALL.into_iter().find(|host| env.var(host.profile().marker_variable).is_some())
+/// The conversation of `host`'s that this process was started from, if it names one.
+pub fn enclosing_session<'e>(host: &dyn Host, env: &'e Env) -> Option<&'e str> {
+    env.var(host.profile().session_variable?)
 }
 
 pub trait Host: Sync {

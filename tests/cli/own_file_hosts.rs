@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{CTX, Home, fixture, merged, payload, run};
+use crate::support::{CTX, Conversation, Home, fixture, merged, payload, run};
 
 const FILES: [(&str, &str); 2] =
     [("copilot", ".copilot/hooks/ctx.json"), ("opencode", ".config/opencode/plugins/ctx.ts")];
@@ -110,4 +110,18 @@ fn going_back_in_opencode_takes_the_size_back() {
     assert!(request(Some(("b", 34_000)), "3").starts_with("[context: 34% used"));
     assert!(request(Some(("a", 30_000)), "4").starts_with("[context: 30% used"));
     assert!(request(None, "5").starts_with("# Your context budget"));
+}
+
+#[test]
+fn inside_two_agents_status_is_of_the_one_that_spoke_last() {
+    let home = Home::new().with_variable("CLAUDE_CODE_SESSION_ID", "outer").with_variable("CTX_OPENCODE_SESSION", "s");
+    Conversation::named(&home, "outer").step(30_000);
+    assert_eq!(home.ctx("status --json").ok().json()["host"], "claude");
+
+    let earlier = std::time::SystemTime::now() - std::time::Duration::from_secs(60);
+    for file in home.files("ctx").keys() {
+        std::fs::File::options().write(true).open(file).unwrap().set_modified(earlier).unwrap();
+    }
+    home.feed("hook opencode", json!({"event": "request", "session": "s", "model": "m"}).to_string()).ok();
+    assert_eq!(home.ctx("status --json").ok().json()["host"], "opencode");
 }

@@ -13,12 +13,13 @@ use serde::Serialize;
 use super::{cli, sessions, status, ui};
 use crate::budget::limit::{Ending, Limit, Source};
 use crate::config::Config;
+use crate::conversation::enclosing;
 use crate::conversation::reading::Reading;
 use crate::conversation::store::Store;
 use crate::conversation::{Agent, Record, find};
 use crate::env::Env;
 use crate::host::history::{About, Subagent};
-use crate::host::{self, Host, Tick};
+use crate::host::{Host, Tick};
 use crate::report::advice::{self, Advice};
 use crate::report::breakdown::Part;
 use crate::report::cache::Rewrite;
@@ -99,9 +100,9 @@ pub fn run(arguments: cli::Report) -> Result<()> {
 
 /// A report needs only a transcript, so a conversation from before ctx was installed will do.
 fn choose(session: Option<String>, env: &Env) -> Result<(PathBuf, (Record, Option<Tick>))> {
-    let mut session = session.or_else(|| host::enclosing_session(env).map(str::to_owned));
+    let mut session = session.or_else(|| enclosing::session(env));
     if session.is_none() {
-        session = sessions::newest_in(&super::current_folder()?, host::enclosing_host(env), env);
+        session = sessions::newest_in(&super::current_folder()?, enclosing::host(env), env);
     }
     let known = status::find_conversation(session, env)?;
     Ok((status::transcript_of(known.0.agent())?.0.to_owned(), known))

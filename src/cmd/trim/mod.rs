@@ -12,6 +12,7 @@ use serde::Serialize;
 use super::{cli, sessions, status, ui};
 use crate::budget::forecast::Forecast;
 use crate::config::Config;
+use crate::conversation::enclosing;
 use crate::conversation::find;
 use crate::conversation::reading::Reading;
 use crate::error::{hinted, nearest};
@@ -64,7 +65,7 @@ struct Surveyor<'a> {
 pub fn run(arguments: &cli::Trim) -> Result<()> {
     let (env, project, config) = (arguments.consent.secrets.env()?, super::current_folder()?, Config::default());
     let planner = Planner::new(&env, &project, &config)?;
-    let host = arguments.host.or_else(|| host::enclosing_host(&env)).unwrap_or(host::DEFAULT);
+    let host = arguments.host.or_else(|| enclosing::host(&env)).unwrap_or(host::DEFAULT);
     let loader = host.loader().ok_or_else(|| cannot_trim(host))?;
     if arguments.undo {
         return undo::run(arguments, host, &planner);

@@ -60,7 +60,7 @@ impl Record {
         observer.weigh();
         // The hook's verdict saw the host's variables, which a terminal does not have. It stands unless it must go.
         let Record { agent, facts, verdict, .. } = &observer.record;
-        let is_inside = host::enclosing_session(env) == Some(&agent.session);
+        let is_inside = host::enclosing_session(host, env) == Some(&agent.session);
         let is_other_model = (&before.model, before.window) != (&facts.model, facts.window);
         if verdict.limit.is_none() || is_other_model || (is_inside && !facts.has_same_private(&before)) {
             observer.ask_for_limit(false);
