@@ -10,12 +10,17 @@ const OWN_LINE: &str =
     "{\n  \"statusLine\": {\n    \"type\": \"command\",\n    \"command\": \"echo \\u006dine\"\n  }\n}\n";
 
 #[test]
-fn the_demo_runs_the_whole_job_and_changes_nothing() {
+fn the_demo_shows_each_ability_on_one_screen_and_changes_nothing() {
     let home = Home::with_settings("{}");
     let files = home.files("");
-    let demo =
-        home.ctx("demo").ok().says("+    \"PostToolBatch\"").says("# Your context budget").says("32% used (small) | +");
-    demo.says("just compacted").says("still shows: my own status line").says("byte for byte");
+    let demo = home.ctx("demo").ok().says("has 5 new hooks").says("still shows: my own status line");
+    let demo = demo.says("% used (small) | +").says("% used (large) | ~").says("just compacted");
+    // The first prompt reaches the second summary, and recall finds a tool's result from before the first.
+    let demo = demo.says("  - \"Find out why the import is slow. Never write").says("is on port 48213");
+    let demo = demo.says("%  sonnet-4-6  shop").says("58k  sonnet-4-6  shop     Fix the login redirect");
+    let demo = demo.says("tokens went").says("Read (120 calls)").says("byte for byte");
+    let rows: usize = demo.stdout.lines().map(|line| line.chars().count().div_ceil(100).max(1)).sum();
+    assert!(rows <= 40, "it takes {rows} rows at 100 columns:\n{}", demo.stdout);
     assert_eq!(home.files(""), files);
 }
 

@@ -1,0 +1,70 @@
+//! The demo's temporary home, and the only way in which the demo starts a program.
+
+use std::fs;
+use std::path::PathBuf;
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use serde_json::Value;
+use tempfile::TempDir;
+
+use crate::env::Env;
+use crate::host::Host;
+use crate::host::claude::Claude;
+use crate::process;
+use crate::setup::binary::PATIENCE;
+
+pub struct Home {
+    env: Env,
+    folder: TempDir,
+}
+
+impl Home {
+    pub fn new() -> Result<Self> {
+        let folder = tempfile::tempdir().context("could not make a temporary home")?;
+        let home = Self { env: Env::capture()?, folder };
+        [home.project(), home.transcripts()].iter().try_for_each(fs::create_dir_all)?;
+        Ok(home)
+    }
+
+    pub fn now_seconds(&self) -> u64 {
+        self.env.now_ms / 1000
+    }
+
+    pub fn project(&self) -> PathBuf {
+        self.folder.path().join("shop")
+    }
+
+    pub fn settings(&self) -> PathBuf {
+        self.folder.path().join(".claude").join("settings.json")
+    }
+
+    pub fn transcripts(&self) -> PathBuf {
+        self.folder.path().join(".claude").join("projects").join("shop")
+    }
+
+    /// Runs this binary, and returns what it printed.
+    pub fn ctx(&self, arguments: &str) -> Result<String> {
+        let mut command = self.confine(Command::new(std::env::current_exe()?));
+        command.args(arguments.split(' ')).envs(console::colors_enabled().then_some(("CLICOLOR_FORCE", "1")));
+        let output = command.output()?;
+        let complaint = String::from_utf8_lossy(&output.stderr);
+        ensure!(output.status.success(), "`ctx {arguments}` failed: {}", complaint.trim());
+        Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+    }
+
+    /// Runs a command from the settings file in the shell that Claude Code would use.
+    pub fn shell(&self, script: &str, input: &Value) -> Result<String> {
+        let mut command = self.confine(Claude.shell_command(script, &self.env));
+        Ok(process::run_within(&mut command, &input.to_string(), PATIENCE)?.text())
+    }
+
+    /// Keeps `command` away from the real home and the real settings.
+    fn confine(&self, mut command: Command) -> Command {
+        let kept = ["PATH", "SystemRoot", "ProgramFiles", "CLAUDE_CODE_GIT_BASH_PATH", "PATHEXT"];
+        command.env_clear().envs(kept.into_iter().filter_map(|name| Some((name, self.env.var(name)?))));
+        command.envs(["HOME", "USERPROFILE", "TMPDIR", "TEMP"].map(|name| (name, self.folder.path())));
+        command.env("CTX_HOME", self.folder.path().join("ctx")).current_dir(self.project());
+        command
+    }
+}
