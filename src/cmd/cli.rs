@@ -9,9 +9,15 @@ use crate::budget::effort::Mode;
 use crate::env::Env;
 use crate::host::{self, Host, Scope};
 
+const TERMS: &str = "\
+The context is what a model can see of its conversation. When it is full, the agent replaces it with
+a summary, which is called compaction. A host is a coding agent, such as Claude Code.
+
+Start with `ctx demo` or `ctx install`.";
+
 /// Tells a coding agent how much context it has left
 #[derive(Parser)]
-#[command(name = "ctx", bin_name = "ctx", version)]
+#[command(name = "ctx", bin_name = "ctx", version, after_help = TERMS)]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
@@ -20,15 +26,16 @@ pub struct Cli {
 #[derive(Subcommand)]
 pub enum Command {
     /// Add ctx to a coding agent's settings
+    #[command(after_help = "An option that takes [=<BOOL>] is turned off again with =false, as in --bar=false.")]
     Install(Install),
     /// Take ctx out again, and leave the settings as they were
     Uninstall(Uninstall),
-    /// Check the setup, without changing anything
+    /// Check the setup and say how to fix what is wrong, without changing anything
     Doctor {
         /// Print the findings as JSON
         #[arg(long)]
         json: bool,
-        /// Also start each host and ask it which settings and hooks are in effect (no model is called)
+        /// Also start each agent and ask it which settings and hooks it uses (no model is called)
         #[arg(long)]
         live: bool,
     },
@@ -37,13 +44,13 @@ pub enum Command {
     Backup(Backup),
     /// Show how much context a conversation has used
     Status(Status),
-    /// Show where a conversation's context went
+    /// Show what filled a conversation's context, and what would save the most
     Report(Report),
     /// List conversations, newest first, and how full each is
     Sessions(Sessions),
-    /// Show what is loaded before the first word, and switch off what goes unused
+    /// Show what Claude Code loads into every conversation, and switch off what you never use
     Trim(Trim),
-    /// Search a whole conversation, including what compaction dropped
+    /// Search a whole conversation, including the parts that a summary has replaced
     Recall(Recall),
     /// List and read the notes that models have saved in this project
     Notes {
@@ -54,33 +61,33 @@ pub enum Command {
     Config {
         #[command(subcommand)]
         verb: Option<Config>,
-        /// Use this project's .ctx.toml
+        /// Use this project's .ctx.toml instead of your own config file
         #[arg(long, global = true)]
         project: bool,
     },
-    /// Show or set one conversation's effort mode
+    /// Show or set the rule by which ctx adjusts the model's reasoning effort in one conversation
     Effort(Effort),
     /// Replace ctx with the newest release
     Update(Update),
-    /// Watch the whole job in a temporary home; changes nothing
+    /// See ctx at work in a temporary home; this needs no agent and changes nothing of yours
     Demo,
     /// Print shell completions
     Completions {
         /// The shell to complete for
         shell: clap_complete::Shell,
     },
-    /// Run by the host: an event on stdin, a notice or nothing on stdout
+    /// (Run by the agent) Read an event on stdin, and print what the model should be told
     Hook {
-        /// The host that runs it [default: claude]
+        /// The agent that runs it [default: claude]
         #[arg(value_parser = host_parser())]
         host: Option<&'static dyn Host>,
-        /// Run by the marketplace plugin: also set up the status line, once
+        /// Also set up the status line, once (the marketplace plugin passes this)
         #[arg(long)]
         plugin: bool,
     },
-    /// Run by the host: record the tick on stdin, and draw the bar
+    /// (Run by the agent) Record the figures on stdin, and draw ctx's status bar
     Statusline {
-        /// Copy stdin to stdout instead of drawing
+        /// Copy stdin to stdout, for a status line of your own, instead of drawing the bar
         #[arg(long)]
         tee: bool,
         /// Draw the bar with sample figures
@@ -122,10 +129,10 @@ fn mode_parser() -> impl TypedValueParser<Value = Mode> {
 
 #[derive(Args, Clone, Copy)]
 pub struct Consent {
-    /// Ask nothing: take the flags and the defaults
+    /// Go ahead without asking
     #[arg(short, long)]
     pub yes: bool,
-    /// Show the plan and stop
+    /// Show what would change, and change nothing
     #[arg(long)]
     pub dry_run: bool,
     #[command(flatten)]
@@ -134,7 +141,7 @@ pub struct Consent {
 
 #[derive(Args, Clone, Copy)]
 pub struct Secrets {
-    /// Show variables' values and commands' arguments, which are hidden otherwise
+    /// Do not hide values that may be secret, such as variables and the arguments of commands
     #[arg(long)]
     pub show_secrets: bool,
 }
@@ -151,7 +158,7 @@ impl Secrets {
 pub struct Install {
     #[command(flatten)]
     pub consent: Consent,
-    /// A host to install for; repeat for more [default: those found, else claude]
+    /// An agent to install for; repeat for more [default: those found, else claude]
     #[arg(long = "host", value_name = "HOST", value_parser = host_parser())]
     pub hosts: Vec<&'static dyn Host>,
     /// Whose settings to change
@@ -160,37 +167,37 @@ pub struct Install {
     /// Leave the status line alone
     #[arg(long)]
     pub no_statusline: bool,
-    /// Do not write the plugin folder
+    /// Do not install ctx's plugin for Claude Code
     #[arg(long)]
     pub no_plugin: bool,
-    /// Show ctx's bar instead of your own status line
+    /// Show ctx's status bar instead of your own status line
     #[arg(long, switch = true, conflicts_with = "no_statusline")]
     pub bar: Option<bool>,
-    /// Take other tools' wrappers off your status line
+    /// Remove the commands that other context tools have wrapped around your status line
     #[arg(long, switch = true, conflicts_with = "no_statusline")]
     pub migrate: Option<bool>,
-    /// Turn off Claude Code's padded "15000000 tokens left" reminder
+    /// Stop Claude Code from telling the model "15000000 tokens left", which is not its context
     #[arg(long, switch = true)]
     pub no_token_reminder: Option<bool>,
-    /// Have the model keep notes across compaction, and allow it to write them
+    /// Ask the model to save notes before its context fills up, and allow it to write them
     #[arg(long, switch = true)]
     pub checkpoint: Option<bool>,
-    /// Allow the model to run `ctx recall`, and tell it so after each compaction
+    /// Allow the model to search its own conversation with `ctx recall`
     #[arg(long, switch = true)]
     pub recall: Option<bool>,
-    /// Use the concise output style
+    /// Select an output style that has the model answer briefly, with the result first
     #[arg(long, switch = true)]
     pub concise: Option<bool>,
-    /// Let the concise style replace one that you chose
+    /// Let --concise replace an output style that you chose
     #[arg(long)]
     pub replace_style: bool,
-    /// Name the files and commands in groups of tool calls (experimental)
+    /// Name the files and commands where Claude Code folds tool calls into one line (experimental)
     #[arg(long, switch = true)]
     pub clear_transcript: Option<bool>,
-    /// Fetch the model's own weekly limit every ten minutes
+    /// Ask Claude Code every ten minutes how much of the model's own weekly limit is used
     #[arg(long, switch = true)]
     pub model_weekly: Option<bool>,
-    /// Put ctx on PATH if it is not
+    /// Add ctx's folder to PATH if it is not there
     #[arg(long, switch = true)]
     pub add_to_path: Option<bool>,
     /// Only bring what is already installed up to date, without asking
@@ -202,10 +209,10 @@ pub struct Install {
 pub struct Uninstall {
     #[command(flatten)]
     pub consent: Consent,
-    /// A host to revert; repeat for more [default: all]
+    /// An agent to remove ctx from; repeat for more [default: all]
     #[arg(long = "host", value_name = "HOST", value_parser = host_parser())]
     pub hosts: Vec<&'static dyn Host>,
-    /// A scope to revert [default: all]
+    /// Whose settings to remove ctx from [default: all]
     #[arg(long, value_enum)]
     pub scope: Option<Scope>,
     /// Also remove ctx's config, state, backups and binary
@@ -215,7 +222,7 @@ pub struct Uninstall {
 
 #[derive(Subcommand)]
 pub enum Backup {
-    /// Back up the hosts' settings now
+    /// Back up every agent's settings now
     Create,
     /// List the backups, oldest first
     List {
@@ -230,7 +237,7 @@ pub enum Backup {
         #[command(flatten)]
         secrets: Secrets,
     },
-    /// Put a backup in place of its file, after backing that up
+    /// Restore a backup, after backing up the file that it replaces
     Restore {
         /// The backup's number [default: the newest]
         id: Option<u64>,
@@ -241,10 +248,10 @@ pub enum Backup {
 
 #[derive(Args)]
 pub struct Status {
-    /// Print the reading as JSON
+    /// Print the figures as JSON
     #[arg(long)]
     pub json: bool,
-    /// The conversation's id, or the start of it [default: the enclosing one, else the newest in this folder]
+    /// The conversation's id, or the start of it [default: the one that runs this command, else this folder's newest]
     #[arg(long, value_name = "ID")]
     pub session: Option<String>,
     /// Print this text, with each {field} of the JSON filled in
@@ -257,19 +264,19 @@ pub struct Report {
     /// Print the report as JSON
     #[arg(long)]
     pub json: bool,
-    /// The conversation's id, or the start of it [default: the enclosing one, else the newest in this folder]
+    /// The conversation's id, or the start of it [default: the one that runs this command, else this folder's newest]
     #[arg(long, value_name = "ID", conflicts_with = "transcript")]
     pub session: Option<String>,
     /// Also show how well ctx forecast the tool calls that remained
     #[arg(long)]
     pub forecast: bool,
-    /// A transcript file to read instead
+    /// Read this transcript (the file in which an agent records a conversation) instead
     pub transcript: Option<PathBuf>,
 }
 
 #[derive(Args)]
 pub struct Sessions {
-    /// List those of every folder, not only this one's
+    /// List the conversations of every folder, not only this one
     #[arg(long)]
     pub all: bool,
     /// Keep the list on the screen and up to date
@@ -287,26 +294,26 @@ pub struct Trim {
     /// Print JSON; without --yes, change nothing
     #[arg(long)]
     pub json: bool,
-    /// An item to switch off or put back; repeat for more [default: those recommended, or with --undo all]
+    /// An item from the list to switch off or put back; repeat for more [default: those recommended; with --undo, all]
     #[arg(long = "item", value_name = "ID")]
     pub items: Vec<String>,
-    /// Whose settings to change: `local` is yours for this project, `user` yours for all [default: local, or with --undo both]
+    /// `local` changes this project, and `user` all your projects [default: local; with --undo, both]
     #[arg(long, value_parser = personal_scope_parser())]
     pub scope: Option<Scope>,
     /// Put back what was switched off
     #[arg(long, conflicts_with = "json")]
     pub undo: bool,
-    /// The host to ask [default: claude]
+    /// The agent to ask [default: claude]
     #[arg(long, value_parser = host_parser())]
     pub host: Option<&'static dyn Host>,
 }
 
 #[derive(Args)]
 pub struct Recall {
-    /// What to look for, in any case; put `--` before a word that starts with a dash
+    /// The words to look for, in upper or lower case; put `--` before a word that starts with a dash
     #[arg(required = true)]
     pub words: Vec<String>,
-    /// The conversation's id, or the start of it [default: the enclosing one, else the newest in this folder]
+    /// The conversation's id, or the start of it [default: the one that runs this command, else this folder's newest]
     #[arg(long, value_name = "ID")]
     pub session: Option<String>,
 }
@@ -321,12 +328,12 @@ pub enum Notes {
     },
     /// Print one file of notes
     Show {
-        /// Its name, or the start of it [default: the newest]
+        /// The file's name, or the start of it [default: the newest]
         name: Option<String>,
     },
-    /// Run by the model: name the file that the next conversation in this folder will get
+    /// (Run by the model) Say where to write notes for the next conversation in this folder
     Handoff {
-        /// The conversation's id, or the start of it [default: the enclosing one, else the newest in this folder]
+        /// The conversation's id, or the start of it [default: the one that runs this command, else this folder's newest]
         #[arg(long, value_name = "ID")]
         session: Option<String>,
     },
@@ -338,12 +345,12 @@ pub enum Config {
     List,
     /// Print one setting's value
     Get {
-        /// A dotted name, as `list` shows it
+        /// The setting's name, as `ctx config list` shows it
         key: String,
     },
     /// Change one setting
     Set {
-        /// A dotted name, as `list` shows it
+        /// The setting's name, as `ctx config list` shows it
         key: String,
         /// The new value; separate a list's items with commas
         #[arg(allow_negative_numbers = true)]
@@ -351,24 +358,24 @@ pub enum Config {
     },
     /// Return one setting to its default
     Unset {
-        /// A dotted name, as `list` shows it
+        /// The setting's name, as `ctx config list` shows it
         key: String,
     },
-    /// Open the file in your editor
+    /// Open the config file in your editor
     Edit,
-    /// Print the file's path
+    /// Print the config file's path
     Path,
 }
 
 #[derive(Args)]
 pub struct Effort {
-    /// The mode to set
+    /// `adaptive` lowers the effort as the context fills; `planMode` is high only while planning
     #[arg(value_parser = mode_parser())]
     pub mode: Option<Mode>,
-    /// Move on to the next mode
+    /// Change to the mode that follows the present one
     #[arg(long, conflicts_with = "mode")]
     pub next: bool,
-    /// The conversation's id, or the start of it [default: the enclosing one]
+    /// The conversation's id, or the start of it [default: the one that runs this command]
     #[arg(long, value_name = "ID")]
     pub session: Option<String>,
 }
@@ -382,7 +389,7 @@ pub struct Update {
     /// Install the release even if it is the same version, or an older one
     #[arg(long)]
     pub force: bool,
-    /// Return to the binary that the last update replaced
+    /// Go back to the version that the last update replaced
     #[arg(long)]
     pub rollback: bool,
 }
