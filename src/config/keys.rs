@@ -60,7 +60,7 @@ pub const KEYS: &[Key] = &[
     key("bar.segments", Kind::List(SEGMENTS), "what ctx's status bar shows, in order"),
     key("bar.ascii", Kind::Switch, "draw the status bar in plain ASCII"),
     personal("bar.replace", "show ctx's bar instead of your own status line"),
-    personal("bar.model_weekly", "ask Claude Code for the model's own weekly limit"),
+    personal("bar.model_weekly", "ask the agent for the model's own weekly limit"),
 ];
 
 /// A key of each [[thresholds]] table.
