@@ -86,6 +86,7 @@ def test_trim(claude: Claude, home: Home) -> None:
     habits = [find_ticket, [delegate(subagent_type="reviewer")], find_ticket, [Reply([("Skill", {"skill": "deploy"})])]]
     for replies in 3 * habits:
         claude.ask(call(), *replies, model=OPUS)
+    # The diff of the settings would double the picture's height.
     table, _diff = capture(home, "ctx trim --dry-run").split("Create ~/")
     save("trim", table)
 
