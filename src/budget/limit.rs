@@ -33,9 +33,9 @@ impl Source {
         match self {
             Self::Config => "your `limit` setting",
             Self::Window => "the model's whole window",
-            Self::Module => "the host, through the plugin",
-            Self::Rule => "the host's rule and settings",
-            Self::Default => "the host's usual default",
+            Self::Module => "the agent, through the plugin",
+            Self::Rule => "the agent's settings",
+            Self::Default => "the agent's usual default",
             Self::StatusLine => "the status line's percentage",
             Self::Compaction => "the last compaction",
         }

@@ -66,7 +66,7 @@ pub fn transcript_of(agent: &Agent) -> Result<(&Path, &'static dyn Host)> {
         ));
     }
     let unkept = || {
-        let hint = "it has had no prompt yet, or its host did not keep one; name another with --session ID";
+        let hint = "it has had no prompt yet, or its agent did not keep one; name another with --session ID";
         hinted(format!("the conversation {} has no transcript", agent.session), hint)
     };
     Ok((agent.transcript.as_deref().filter(|transcript| transcript.exists()).ok_or_else(unkept)?, host))
@@ -183,7 +183,7 @@ fn describe(main: &Reading, subagents: &[Reading]) {
             let of_whole = format!("{percent}% of the whole {}", text::tokens(whole));
             let elsewhere = match record.verdict().shown_window {
                 Some(window) => format!(
-                    "; other status lines show {:.0}%, of the {} that the host compacts in",
+                    "; other status lines show {:.0}%, of the {} that the agent compacts in",
                     100.0 * budget.tokens as f64 / window as f64,
                     text::tokens(window)
                 ),

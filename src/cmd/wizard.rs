@@ -107,7 +107,7 @@ fn customise(
         (item.set)(choices, ticked.contains(&index));
     }
     choices.hosts = hosts.iter().copied().filter(|host| choices.hosts.contains(host)).collect();
-    ensure!(!choices.hosts.is_empty(), "no host was chosen, so nothing was changed");
+    ensure!(!choices.hosts.is_empty(), "no agent was chosen, so nothing was changed");
     Ok(())
 }
 
@@ -135,7 +135,7 @@ fn items(planner: &Planner<'_>, flags: &cli::Install, hosts: &[&'static dyn Host
         let is_allowed = choices.recall.unwrap_or(has_recall_rule(&settings));
         offer(flags.recall.is_none(), label, is_allowed, |choices, on| choices.recall = Some(on));
         let label = match line {
-            Some(_) => "Status line: ctx reads along, which keeps its figures fresh",
+            Some(_) => "Status line: ctx gets a copy of its input, for fresher figures",
             None => "Status bar: see the gauge yourself; it hides the footer's hints",
         };
         offer(has_line && flags.bar.is_none(), label, choices.status_line, |choices, on| choices.status_line = on);

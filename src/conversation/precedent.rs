@@ -39,7 +39,7 @@ impl Precedent {
         if own.compacted_at().is_some_and(|at| Some(at) != self.evidence.compacted_at()) {
             self.evidence = own;
             if let Err(error) = cache().save(own, env.now_ms, 0) {
-                log::write(env, &format!("could not remember where the host compacted: {error}"));
+                log::write(env, &format!("could not remember where the agent compacted: {error}"));
             }
         }
     }

@@ -69,14 +69,14 @@ fn doubt(record: &Record) -> Doubt {
     let verdict = record.verdict();
     verdict.doubt.clone().unwrap_or_else(|| match verdict.limit {
         Some(limit) => Doubt::new(
-            format!("by its settings the host compacts at {} tokens, but it did not", text::tokens(limit.tokens)),
+            format!("by its settings the agent compacts at {} tokens, but it did not", text::tokens(limit.tokens)),
             Doubt::SET_LIMIT,
         ),
         None if record.hooked_at_ms().is_none() => Doubt::new(
             "no hook of ctx's has run in this conversation, and its transcript does not give the limit",
             "go on with it where ctx is installed",
         ),
-        None => Doubt::new("the host has not named the model's window yet", "wait for the next tool call or turn"),
+        None => Doubt::new("the agent has not named the model's window yet", "wait for the next tool call or turn"),
     })
 }
 

@@ -115,7 +115,7 @@ impl Installed<'_> {
         Some(match json_hooks::status_line(self.document) {
             Some(StatusLine::Ours { earlier: Some(earlier), draws_bar: false, .. }) => Finding::ok(
                 "statusline",
-                format!("ctx reads along with your status line `{}` in {shown}", shell::redact(&earlier)),
+                format!("ctx gets a copy of the input of your status line `{}` in {shown}", shell::redact(&earlier)),
             ),
             Some(StatusLine::Ours { .. }) => {
                 Finding::ok("statusline", format!("ctx draws the status line from {shown}"))

@@ -29,7 +29,7 @@ pub fn inspect(site: &Site, document: &Document, env: &Env, project: &Path) -> V
         handler.value.get("type").is_none_or(|kind| kind == "command" && handler.command().is_none())
     };
     if let Some(handler) = handlers.iter().find(is_malformed) {
-        let message = format!("{shown} has a malformed hook under {}, which the host skips", printable(handler.event));
+        let message = format!("{shown} has a malformed hook under {}, which the agent skips", printable(handler.event));
         findings.push(Finding::warning("settings-shape", message, "give it a `type` and a `command`, or remove it"));
     }
     findings.extend(site.host.inspect(site, document, env, project));

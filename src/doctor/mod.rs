@@ -45,7 +45,7 @@ pub fn examine(env: &Env, project: &Path, is_live: bool) -> Result<Vec<Finding>>
     let mut findings = [here.finish(&host::ALL, &planner, env), of_hosts].concat();
     // A file that cannot be read may hold the entries.
     if installed.is_empty() && !is_any_unreadable {
-        findings.push(Finding::problem("not-installed", "ctx is not installed for any host", "run `ctx install`"));
+        findings.push(Finding::problem("not-installed", "ctx is not installed for any agent", "run `ctx install`"));
     }
 
     // An account whose folder is gone has nothing to look at.

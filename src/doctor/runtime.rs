@@ -31,7 +31,7 @@ pub fn check_config(config: &Config, errors: &[anyhow::Error], env: &Env) -> Vec
     if guidelines.is_ok_and(|text| text.is_some_and(|text| text.len() > cap)) {
         findings.push(Finding::warning(
             "guidelines-long",
-            format!("the guidelines are over {cap} bytes, so a host may get them cut short"),
+            format!("the guidelines are over {cap} bytes, so an agent may get them cut short"),
             "shorten the file",
         ));
     }
@@ -45,7 +45,7 @@ pub fn check_config(config: &Config, errors: &[anyhow::Error], env: &Env) -> Vec
     if env.is_disabled() {
         findings.push(Finding::warning(
             "notices-off",
-            "CTX_DISABLE is set, so a host started from this shell gets no notices",
+            "CTX_DISABLE is set, so an agent started from this shell gets no notices",
             "unset CTX_DISABLE",
         ));
     }

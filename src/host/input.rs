@@ -9,7 +9,8 @@ pub const MAX_ID_BYTES: usize = 256;
 /// The error gives a place and never the text, which may be private.
 pub fn parse<'a, T: Deserialize<'a>>(input: &'a str) -> Result<T> {
     let parsed = serde_json::from_str(input);
-    parsed.map_err(|error| anyhow::anyhow!("the input is not what the host should send (at column {})", error.column()))
+    parsed
+        .map_err(|error| anyhow::anyhow!("the input is not what the agent should send (at column {})", error.column()))
 }
 
 /// An optional part of the input. One of an unexpected shape counts as absent.

@@ -14,7 +14,7 @@ pub enum Scope {
     /// Your own settings, for every project
     #[default]
     User,
-    /// This project's committed settings: hooks only
+    /// This project's committed settings, which get only the hooks
     Project,
     /// Your own settings for this project
     Local,

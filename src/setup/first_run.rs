@@ -68,7 +68,7 @@ fn set_up(host: &'static dyn Host, env: &Env, project: &Path, lock: &SetupLock) 
     }
     planner.first_run(&site)?.apply(env, lock)?;
     let change = match json_hooks::status_line(&document) {
-        Some(_) => "now reads along with your status line, which looks the same",
+        Some(_) => "now gets a copy of your status line's input, and the line looks the same",
         None => "added its status line",
     };
     let program = planner.placement.typed(env);

@@ -70,7 +70,7 @@ fn a_model_that_cannot_be_placed_gets_tokens_and_a_reason_until_it_compacts() {
     let home = Home::new();
     let conversation = on_model(&home, "one", "claude-opus-5-9");
     assert_eq!(conversation.step(30_000), "[context: 30k tokens used]");
-    home.ctx("status").ok().says("where the host compacts `claude-opus-5-9`").says("set `autoCompactWindow`");
+    home.ctx("status").ok().says("where the agent compacts `claude-opus-5-9`").says("set `autoCompactWindow`");
     compact_early(&conversation);
     assert_eq!(limit_of(&on_model(&home, "two", "claude-opus-5-9")), Some(267_000));
 }

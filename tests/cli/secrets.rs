@@ -222,3 +222,10 @@ fn a_file_that_lacks_any_one_quote_shows_no_secret() {
         }
     }
 }
+
+#[test]
+fn a_skills_switch_is_shown_although_its_name_suggests_a_secret() {
+    let settings = json!({"skillOverrides": {"keybindings-help": "name-only"}, "apiKey": "s3cret"});
+    let shown = Home::with_settings(&settings.to_string()).ctx("install --dry-run").ok().says("name-only");
+    assert!(!shown.stdout.contains("s3cret"));
+}

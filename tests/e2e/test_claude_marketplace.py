@@ -6,7 +6,7 @@ from harness.api import Reply
 from harness.claude import OWN_LINE, SONNET_LIMIT, call
 from harness.notices import GUIDELINES, assert_silent, assert_true, assert_true_or_tokens
 
-SETUP_MESSAGE = "ctx now reads along"
+SETUP_MESSAGE = "ctx now gets a copy"
 
 
 def assert_each_notice_arrives_once(claude):

@@ -160,10 +160,10 @@ fn rewrites(all: &[Rewrite]) -> (String, Vec<String>) {
         let cause = match rewrite.cause {
             Cause::OtherModel => "the model changed".to_owned(),
             Cause::Pause => format!("it expired in a pause of {}", text::span(rewrite.pause_seconds.unwrap_or(0))),
-            Cause::OtherVersion => "the host was updated".to_owned(),
+            Cause::OtherVersion => "the agent was updated".to_owned(),
             Cause::OtherEffort => "the effort changed".to_owned(),
             Cause::OtherFrame => "the system prompt or the tools changed".to_owned(),
-            Cause::EditedHistory => "the host took something out of earlier messages".to_owned(),
+            Cause::EditedHistory => "the agent took something out of earlier messages".to_owned(),
             Cause::Unknown => match &rewrite.after_tool {
                 Some(tool) => format!("none is recorded; it came after {tool}"),
                 None => "none is recorded; it came with a new prompt".to_owned(),

@@ -73,7 +73,7 @@ pub fn run(arguments: &cli::Trim) -> Result<()> {
     let (title, name, scope) = (host.profile().title, host.profile().name, arguments.scope.unwrap_or(Scope::Local));
     let site = planner.site(host, scope)?;
     let program = env.which(name).ok_or_else(|| {
-        let hint = format!("put it there; `ctx trim` is for {title} alone, and `ctx report` works for every host");
+        let hint = format!("put it there; `ctx trim` is for {title} alone, and `ctx report` works for every agent");
         hinted(format!("could not ask {title} what it loads: `{name}` is not on PATH"), hint)
     })?;
 

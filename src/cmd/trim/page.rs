@@ -54,8 +54,8 @@ fn verdict(judged: &Judged) -> String {
         Reason::Unused if kind == ItemKind::Skill => style("list it by name only").green().to_string(),
         Reason::Unused => style("switch it off").green().to_string(),
         Reason::Used | Reason::GoesWithPlugin => String::new(),
-        Reason::TooFewOffers => dim(format!("offered {}", count(judged.offers, "time"))),
-        Reason::WorksUnseen => dim("may be in use unseen".into()),
+        Reason::TooFewOffers => dim("too new to judge".into()),
+        Reason::WorksUnseen => dim("its use leaves no trace".into()),
         Reason::NoSwitch if kind == ItemKind::Memory => dim("yours to edit".into()),
         Reason::BuiltIn | Reason::NoSwitch => dim("built in".into()),
     }
@@ -82,7 +82,7 @@ pub fn outcome(findings: &Findings<'_>, host: &dyn Host, scope: Scope) -> Vec<St
         lines.push(format!("Put back, because {} loaded no less: {dropped}.", host.profile().title));
     }
     if applied.is_empty() {
-        lines.push("Nothing is changed. `ctx doctor --live` says if the host ignores that file.".to_owned());
+        lines.push("Nothing is changed. `ctx doctor --live` says if the agent ignores that file.".to_owned());
         return lines;
     }
     let flag = if scope == Scope::User { " --scope user" } else { "" };

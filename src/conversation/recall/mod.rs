@@ -186,7 +186,7 @@ impl Search {
             Speaker::Person => "The user".to_owned(),
             Speaker::Model => "The model".to_owned(),
             Speaker::Summary => "A summary".to_owned(),
-            Speaker::Host => "The host".to_owned(),
+            Speaker::Host => "The agent's program".to_owned(),
             Speaker::Call { tool: name, .. } => format!("Call of {}", tool(name)),
             Speaker::Result { .. } => {
                 format!("Result of {}", tool(hit.tool.map_or("a tool", |index| &self.tool_names[index as usize])))

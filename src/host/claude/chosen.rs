@@ -11,7 +11,7 @@ use crate::budget::limit::Doubt;
 use crate::text::printable;
 
 pub const SMALLEST_WINDOW: u64 = 100_000;
-pub const USE_THE_PLUGIN: &str = "run `ctx install` without --no-plugin, so that the host can say";
+pub const USE_THE_PLUGIN: &str = "run `ctx install` without --no-plugin, so that the agent can say";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -41,7 +41,7 @@ impl Setup<'_> {
         let reserve = longest.or(model.longest_output()).unwrap_or(u64::MAX).min(MAX_OUTPUT_RESERVE);
         let below = |window: u64, buffer: u64| {
             let tokens = window.checked_sub(reserve + buffer).filter(|tokens| *tokens > 0);
-            tokens.ok_or_else(|| Doubt::new("the model's window is too small for the host's rule", Doubt::SET_LIMIT))
+            tokens.ok_or_else(|| Doubt::new("the model's window is too small for the agent's rule", Doubt::SET_LIMIT))
         };
         let (habit, told) = (model.habit(self.whole), &self.own.told);
         // Older hosts differ from this rule, and from each other, in every other case.
@@ -118,7 +118,7 @@ impl Setup<'_> {
         if assumed.as_ref().is_ok_and(|(window, _)| (least..=most).contains(&window.unwrap_or(self.whole))) {
             return assumed;
         }
-        let doubt = || Doubt::new("the status line's percentage does not fit the host's settings", USE_THE_PLUGIN);
+        let doubt = || Doubt::new("the status line's percentage does not fit the agent's settings", USE_THE_PLUGIN);
         let window = roundest(least, most.min(self.whole)).ok_or_else(|| assumed.err().unwrap_or_else(doubt))?;
         Ok((Some(window).filter(|window| habit != Habit::OnRefusal || *window < self.whole), Source::StatusLine))
     }
@@ -140,11 +140,11 @@ impl Setup<'_> {
                 Ok((Some(DEFAULT_WINDOW), Source::Default))
             }
             (None, Habit::DefaultWindow) => {
-                Err(Doubt::new("the host widens its window for a conversation that opens this large", USE_THE_PLUGIN))
+                Err(Doubt::new("the agent widens its window for a conversation that opens this large", USE_THE_PLUGIN))
             }
             (None, Habit::Unplaced) => Err(Doubt::new(
-                format!("ctx does not know where the host compacts `{}`", printable(&self.chosen.model)),
-                "set `autoCompactWindow` in the host's settings, or run `ctx update`",
+                format!("ctx does not know where the agent compacts `{}`", printable(&self.chosen.model)),
+                "set `autoCompactWindow` in the agent's settings, or run `ctx update`",
             )),
         }
     }

@@ -85,7 +85,7 @@ impl Launch {
             ..Self::default()
         };
         launch.doubt = arguments.and_then(|arguments| launch.add_flags(arguments, env).err()).map(|flag| {
-            Doubt::new(format!("ctx cannot read the value of {flag} that the host was started with"), USE_THE_PLUGIN)
+            Doubt::new(format!("ctx cannot read the value of {flag} that the agent was started with"), USE_THE_PLUGIN)
         });
         launch
     }

@@ -91,7 +91,7 @@ const PROFILE: Profile = Profile {
     ],
     speaks_at_start: true,
     text_cap: 10_000,
-    after_install: "Start Claude Code: the model is told its budget from the first tool calls on.",
+    after_install: "Start Claude Code: ctx tells the model how much context is left as it works.",
 };
 
 /// Whether the host that started this process has no terminal interface.

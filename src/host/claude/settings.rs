@@ -18,7 +18,7 @@ const REMINDER_VARIABLE: &str = "CLAUDE_CODE_TOTAL_TOKENS_REMINDER";
 
 pub const REMINDER_OFF: Claim = Claim {
     name: "token_reminder",
-    making: "Turn off the padded \"15000000 tokens left\" reminder",
+    making: "Turn off the misleading \"15000000 tokens left\" reminder",
     undoing: "Turn the token reminder back on",
     stays: "the token reminder stays off",
     pointer: "/env/CLAUDE_CODE_TOTAL_TOKENS_REMINDER",

@@ -41,7 +41,7 @@ const PROFILE: Profile = Profile {
     // Text from a start event is replaced at each resume, which would rewrite the top of the conversation.
     speaks_at_start: false,
     text_cap: 10_000,
-    after_install: "Start Copilot CLI: the model is told its budget from the first tool calls on.",
+    after_install: "Start Copilot CLI: ctx tells the model how much context is left as it works.",
 };
 
 const PROJECT_VARIABLE: &str = "COPILOT_PROJECT_DIR";

@@ -29,7 +29,7 @@ pub fn changes(shape: &Shape, before: &Document, after: &Document) -> Vec<String
         let gone = wrappers(old).into_iter().filter(|_| wrappers(new).is_empty());
         changes.extend(gone.map(|(name, _)| format!("Take the wrapper of {name} off your status line")));
         changes.push(match (earlier, draws_bar) {
-            (Some(_), false) => "Keep your status line as it looks now; ctx reads along".to_owned(),
+            (Some(_), false) => "Keep your status line as it looks now; ctx gets a copy of its input".to_owned(),
             (Some(_), true) => "Show ctx's bar instead of your status line".to_owned(),
             (None, _) => "Show ctx's status bar, with the context gauge".to_owned(),
         });

@@ -9,6 +9,8 @@ use super::handlers::HOOK;
 use crate::shell::{self, Shell, StatusLine};
 
 const HIDDEN: &str = "...";
+/// These are no secret, even under a key such as `keybindings-help`.
+const SWITCH_POSITIONS: [&str; 4] = ["true", "false", "off", "name-only"];
 
 /// `text` with its line breaks, but without its secrets.
 pub fn mask(text: &str) -> String {
@@ -89,7 +91,7 @@ fn safe_form(value: &str, keys: &[String]) -> Option<String> {
     let is_private = is_variable || keys.iter().any(|key| ["env", "headers", "args"].contains(&key.as_str()));
     let safe = match value.strip_suffix(')').and_then(|rule| rule.split_once('(')) {
         _ if is_ctxs => return None,
-        _ if is_private || (names_a_secret && !["true", "false"].contains(&value)) => HIDDEN.to_owned(),
+        _ if is_private || (names_a_secret && !SWITCH_POSITIONS.contains(&value)) => HIDDEN.to_owned(),
         _ if is_plain(value) => return None,
         // A permission rule, such as `Bash(curl -H ...)`.
         Some((tool, inside)) if is_plain(tool) => format!("{tool}({})", shell::redact(inside)),

@@ -30,7 +30,7 @@ const PROFILE: Profile = Profile {
     features: &[],
     speaks_at_start: false,
     text_cap: 10_000,
-    after_install: "Start OpenCode: the model is told its budget from the first tool calls on.",
+    after_install: "Start OpenCode: ctx tells the model how much context is left as it works.",
 };
 
 const PLUGIN: &str = include_str!("../../../templates/opencode.ts");
