@@ -14,14 +14,19 @@ use crate::host::wants::Choices;
 use crate::host::{self, Feature, Finding, Host, Scope, Severity, Site};
 use crate::setup::plan::{Action, Plan, Unfinished};
 use crate::setup::planner::Planner;
-use crate::setup::self_test;
+use crate::setup::set_aside::SetAside;
+use crate::setup::{SetupLock, self_test};
 
 pub fn run(arguments: &cli::Install) -> Result<()> {
     let (env, project) = (arguments.consent.secrets.env()?, super::current_folder()?);
     let config = Config::load(&env, None).0;
     let planner = Planner::new(&env, &project, &config)?;
     if arguments.refresh {
-        return refresh(&planner, arguments.consent);
+        let refreshed = refresh(&planner, arguments.consent);
+        return refreshed.and(bring_back(&planner, arguments.consent));
+    }
+    if SetAside::is_waiting(&env) {
+        ui::say("`ctx install --refresh` brings back what was set aside for ctx 0.1.");
     }
     let flagged = choices(arguments, &planner);
     refuse_what_no_host_has(&flagged)?;
@@ -99,6 +104,17 @@ fn refresh(planner: &Planner<'_>, consent: cli::Consent) -> Result<()> {
     let plan = planner.refresh();
     plan.apply(env, &lock)?;
     ui::report_unfinished(&plan, &Unfinished::default(), env)
+}
+
+fn bring_back(planner: &Planner<'_>, consent: cli::Consent) -> Result<()> {
+    if !SetAside::is_waiting(planner.env) {
+        return Ok(());
+    }
+    ui::say("Bring back what was set aside for ctx 0.1");
+    if consent.dry_run {
+        return Ok(());
+    }
+    SetAside::bring_back(planner, &SetupLock::take(planner.env)?, &|change| ui::say(format!("  {change}")))
 }
 
 fn choices(arguments: &cli::Install, planner: &Planner<'_>) -> Choices {

@@ -2,46 +2,56 @@
 
 use std::cmp::Ordering;
 use std::path::Path;
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result};
 
 use super::{cli, ui};
+use crate::config::Config;
 use crate::env::Env;
 use crate::error::{hint_of, hinted};
-use crate::setup::binary;
+use crate::host;
+use crate::setup::package::Package;
+use crate::setup::planner::Planner;
+use crate::setup::set_aside::SetAside;
+use crate::setup::{SetupLock, binary};
 use crate::update::release::{self, Source};
 use crate::update::swap::Swap;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
+const FIRST_RELEASE: &str = "0.1.0";
+const HOSTS_OF_THE_FIRST_RELEASE: [&str; 3] = ["claude", "codex", "gemini"];
 
 pub fn run(arguments: &cli::Update) -> Result<()> {
     let env = Env::capture()?;
     // Asked now: once the file is replaced, the system no longer gives this name.
     let program = std::env::current_exe().context("could not find the running binary")?;
-    let manager = binary::manager_of(&program, &env);
-    let leave_alone = |manager| {
+    let other_way = binary::how_to_update(&program, &env);
+    let leave_alone = |way| {
         hinted(
             format!("{} belongs to a package manager, so ctx leaves it alone", env.show(&program)),
-            format!("update it with {manager}, then run `ctx install --refresh`"),
+            format!("update it with {way}"),
         )
     };
-    let done = match manager {
-        Some(manager) if !arguments.check => return Err(leave_alone(manager)),
+    let done = match other_way {
+        Some(way) if !arguments.check => return Err(leave_alone(way)),
         _ if arguments.rollback => {
-            let version = Swap::begin(&program, &env)?.roll_back()?;
+            let version = Swap::begin(&program, &env)?.roll_back(&|version, lock| make_way(version, lock, &env))?;
             format!("Rolled ctx back from {VERSION} to {version}.")
         }
         _ => {
-            let source = Source::find(&env).map_err(|error| manager.map_or(error, leave_alone))?;
-            match update(&source, arguments, &program, &env).map_err(reassure)? {
+            let source = Source::find(&env)
+                .map_err(|error| other_way.map_or_else(|| with_the_origin(error, &env), leave_alone))?;
+            match update(&source, arguments, &program, &env).map_err(|error| reassure(error, &env))? {
                 Some(done) => done,
                 None => return Ok(()),
             }
         }
     };
     ui::say(done);
-    refresh(&program)
+    refresh(&program)?;
+    warn_of_a_refused_config(&program);
+    Ok(())
 }
 
 /// Returns what to say if the binary was replaced.
@@ -51,8 +61,8 @@ fn update(source: &Source, arguments: &cli::Update, program: &Path, env: &Env) -
     if arguments.check || !(arguments.force || order.is_gt()) {
         ui::say(match order {
             Ordering::Greater => {
-                let command = binary::manager_of(program, env).unwrap_or("`ctx update`");
-                format!("ctx {version} is available (this is {VERSION}). Get it with {command}.")
+                let way = binary::how_to_update(program, env).unwrap_or_else(|| "`ctx update`".to_owned());
+                format!("ctx {version} is available (this is {VERSION}). Get it with {way}.")
             }
             Ordering::Equal => format!("ctx {VERSION} is up to date."),
             Ordering::Less => {
@@ -63,7 +73,7 @@ fn update(source: &Source, arguments: &cli::Update, program: &Path, env: &Env) -
     }
     ui::say(format!("Downloading ctx {version}"));
     let archive = ui::with_progress(|progress| source.download(&release, progress))?;
-    Swap::begin(program, env)?.update(&archive, version)?;
+    Swap::begin(program, env)?.update(&archive, version, &|version, lock| make_way(version, lock, env))?;
     let verified = if release::checks_signatures() { "checksum and signature" } else { "checksum" };
     Ok(Some(match order {
         Ordering::Equal => format!("Reinstalled ctx {version} ({verified} verified)."),
@@ -71,10 +81,43 @@ fn update(source: &Source, arguments: &cli::Update, program: &Path, env: &Env) -
     }))
 }
 
-fn reassure(error: anyhow::Error) -> anyhow::Error {
-    match hint_of(&error) {
-        Some(_) => error,
-        None => hinted(format!("{error:#}"), format!("ctx {VERSION} is still in place; `ctx update` tries again")),
+/// Takes out what the `version` that is about to run could not manage.
+fn make_way(version: &str, lock: &SetupLock, env: &Env) -> Result<()> {
+    if version != FIRST_RELEASE {
+        return Ok(());
+    }
+    ui::say(format!("Set aside what ctx {version} does not know, until the next update"));
+    let (project, config) = (super::current_folder()?, Config::load(env, None).0);
+    let hosts: Vec<_> = HOSTS_OF_THE_FIRST_RELEASE.into_iter().filter_map(host::named).collect();
+    let report = |change| ui::say(format!("  {change}"));
+    SetAside::take_out(&Planner::new(env, &project, &config)?, &hosts, lock, &report).map_err(|error| {
+        let fix = hint_of(&error).unwrap_or("mend that, then run the command again");
+        let stay = format!("ctx {VERSION} is still in place; to stay with it, run `ctx install --refresh`");
+        hinted(format!("{error:#}"), format!("{fix}\n{stay}"))
+    })
+}
+
+/// A machine that cannot reach the releases may still reach the registry that ctx came from.
+fn with_the_origin(error: anyhow::Error, env: &Env) -> anyhow::Error {
+    let Some(package) = Package::origin(env) else { return error };
+    let way = format!("this ctx came in a package: update it with {}", package.update_command());
+    hinted(format!("{error:#}"), hint_of(&error).map_or_else(|| way.clone(), |hint| format!("{way}\nor: {hint}")))
+}
+
+fn reassure(error: anyhow::Error, env: &Env) -> anyhow::Error {
+    if hint_of(&error).is_some() {
+        return error;
+    }
+    let other_way = Package::origin(env).map(|package| format!(", or use {}", package.update_command()));
+    let hint = format!("ctx {VERSION} is still in place; `ctx update` tries again{}", other_way.unwrap_or_default());
+    hinted(format!("{error:#}"), hint)
+}
+
+/// Hooks say nothing of a config that they cannot use, and only that binary knows which ones it can.
+fn warn_of_a_refused_config(program: &Path) {
+    let asked = Command::new(program).args(["config", "list"]).stdout(Stdio::null()).status();
+    if asked.is_ok_and(|status| !status.success()) {
+        ui::say("Until that config is corrected, hooks use the defaults.");
     }
 }
 

@@ -2,6 +2,7 @@
 
 pub mod edit;
 pub mod keys;
+pub mod later_keys;
 mod layer;
 
 use std::path::{Path, PathBuf};

@@ -8,6 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use semver::Version;
 
+use super::package::Package;
 use crate::env::{BINARY_NAME, Env};
 use crate::fs::atomic::{self, Access};
 use crate::fs::{is_same_file, resolve};
@@ -30,8 +31,18 @@ const MANAGERS: [(&str, &str); 8] = [
     ("^/usr/bin/", "your system's package manager"),
 ];
 
-/// How to update `program`, if a package manager owns it.
-pub fn manager_of(program: &Path, env: &Env) -> Option<&'static str> {
+/// How to update `program` and the installed entries, if it is not ctx's to replace.
+pub fn how_to_update(program: &Path, env: &Env) -> Option<String> {
+    let by_manager = || Some(format!("{}, then run `ctx install --refresh`", manager_of(program, env)?));
+    Package::holding(program).map(|package| package.update_command().to_owned()).or_else(by_manager)
+}
+
+/// What updates `program`, if it belongs to a package manager that keeps it under a stable name.
+fn manager_of(program: &Path, env: &Env) -> Option<&'static str> {
+    // Node or Python may itself come from one of those managers.
+    if Package::holding(program).is_some() {
+        return None;
+    }
     let program = program.canonicalize().ok()?;
     let cargo_list = program.parent()?.with_file_name(".crates.toml");
     if fs::read_to_string(cargo_list).is_ok_and(|list| list.contains("\"ctx-aware ")) {
@@ -47,10 +58,11 @@ pub fn manager_of(program: &Path, env: &Env) -> Option<&'static str> {
 /// What `ctx update` says in a packager's build.
 #[cfg(not(feature = "update"))]
 pub fn no_updater(env: &Env) -> anyhow::Error {
-    let manager = std::env::current_exe().ok().and_then(|program| manager_of(&program, env));
+    let way = std::env::current_exe().ok().and_then(|program| how_to_update(&program, env));
+    let way = way.as_deref().or_else(|| Package::origin(env).map(Package::update_command));
     crate::error::hinted(
         "this build of ctx has no updater",
-        format!("update it with {}, then run `ctx install --refresh`", manager.unwrap_or("whatever installed it")),
+        format!("update it with {}", way.unwrap_or("whatever installed it, then run `ctx install --refresh`")),
     )
 }
 
@@ -153,8 +165,9 @@ impl Copy {
         }
     }
 
-    pub fn apply(&self) -> Result<()> {
+    pub fn apply(&self, env: &Env) -> Result<()> {
         let bytes = fs::read(&self.from).with_context(|| format!("could not read {}", self.from.display()))?;
+        Package::record_origin(Package::holding(&self.from), env)?;
         atomic::write(&self.to, &bytes, Access::Executable)
     }
 }

@@ -65,7 +65,7 @@ impl Action {
 
     fn apply(&self, backups: &mut Backups<'_>, env: &Env) -> Result<()> {
         match self {
-            Self::PlaceBinary(copy) => copy.apply(),
+            Self::PlaceBinary(copy) => copy.apply(env),
             Self::SetConfig(changes) => config::edit::save(env, &Layer::user(env), changes),
             Self::Remember(remembered) => remembered.save(env),
             Self::Patch(patch) => patch.apply(backups, env),

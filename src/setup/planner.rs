@@ -65,9 +65,14 @@ impl<'a> Planner<'a> {
     /// The planner for a plan that is to be applied. It looks again, in case another ctx ran while this one was asking.
     pub fn locked(&self) -> Result<(Self, SetupLock)> {
         let lock = SetupLock::take(self.env)?;
+        Ok((self.under(&lock)?, lock))
+    }
+
+    /// The same, for a caller that holds the lock.
+    pub(super) fn under(&self, _lock: &SetupLock) -> Result<Self> {
         let mut planner = Self::new(self.env, self.project, self.config)?;
         planner.receipts.record_moves(self.env)?;
-        Ok((planner, lock))
+        Ok(planner)
     }
 
     /// `installed_as` is the program that the site's entries name, if it is to stay.

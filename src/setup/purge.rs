@@ -7,8 +7,10 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::choices::Remembered;
+use super::package::Package;
 use super::plan::{Action, Plan};
 use super::search_path::{self, PathChange};
+use super::set_aside::SetAside;
 use super::{SetupLock, backup, binary, first_run, receipt};
 use crate::config::Layer;
 use crate::conversation::store;
@@ -33,14 +35,15 @@ struct Place {
 
 fn places(env: &Env) -> Vec<Place> {
     let config = Layer::user(env);
-    let places: [(PathBuf, Proof<'_>); 10] = [
+    let places: [(PathBuf, Proof<'_>); 11] = [
         (config.path.clone(), &|path| path == config.path && config.is_own()),
         (receipt::folder(env), &receipt::is_own),
         (backup::folder(env), &backup::is_own),
         (first_run_markers(env), &first_run::is_marker),
         (search_path::receipt(env), &|_| PathChange::recorded(env).is_some()),
         (Remembered::path(env), &|_| Remembered::load(env).is_some()),
-        (binary::previous(env), &binary::is_ctx),
+        (Package::origin_file(env), &|_| Package::origin(env).is_some()),
+        (binary::previous(env), &|path| binary::is_ctx(path) || SetAside::is_own(path)),
         (store::folder(env), &store::is_own),
         (cache::folder(env), &store::is_own),
         (log::path(env), &log::is_own),

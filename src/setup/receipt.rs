@@ -17,6 +17,7 @@ use crate::platform;
 
 const PATCH: &str = "json";
 const FILES: &str = "files";
+pub(super) const CLAIMS_OF_THE_FIRST_RELEASE: [&str; 3] = ["token_reminder", "output_style", "notes_permission"];
 
 pub(super) fn folder(env: &Env) -> PathBuf {
     env.data.join("receipts")
@@ -67,9 +68,7 @@ pub struct Receipt {
 
 /// The first release refuses a receipt whose `claims` has a name that it does not know, and a user can roll back to it.
 mod claim_names {
-    use super::{BTreeSet, Deserialize, Serialize};
-
-    const OF_THE_FIRST_RELEASE: [&str; 3] = ["token_reminder", "output_style", "notes_permission"];
+    use super::{BTreeSet, CLAIMS_OF_THE_FIRST_RELEASE, Deserialize, Serialize};
 
     #[derive(Serialize, Deserialize)]
     struct Stored {
@@ -79,7 +78,8 @@ mod claim_names {
     }
 
     pub fn serialize<S: serde::Serializer>(names: &BTreeSet<String>, serializer: S) -> Result<S::Ok, S::Error> {
-        let (claims, later_claims) = names.iter().cloned().partition(|name| OF_THE_FIRST_RELEASE.contains(&&**name));
+        let (claims, later_claims) =
+            names.iter().cloned().partition(|name| CLAIMS_OF_THE_FIRST_RELEASE.contains(&&**name));
         Stored { claims, later_claims }.serialize(serializer)
     }
 

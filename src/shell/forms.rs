@@ -78,14 +78,22 @@ impl Form<'_> {
 
     /// The command text. `program` comes from [`Shell::program`].
     pub fn write(self, shell: Shell, program: &str) -> String {
+        self.fill(self.template(shell), shell, program)
+    }
+
+    /// The same in the first release's words, which are the only ones that it recognises.
+    pub fn write_former(self, shell: Shell, program: &str) -> String {
+        self.fill(self.former_template(shell).unwrap_or(self.template(shell)), shell, program)
+    }
+
+    fn fill(self, template: &str, shell: Shell, program: &str) -> String {
         let argument = match self {
             Self::Hook { host } => host.to_owned(),
             Self::Bar => String::new(),
             Self::BarInsteadOf(earlier) | Self::Chained(earlier) => shell.quote(earlier),
         };
         // Split first, so that neither value is searched for the other's marker.
-        let pieces: Vec<_> =
-            self.template(shell).split(ARGUMENT).map(|piece| piece.replace(PROGRAM, program)).collect();
+        let pieces: Vec<_> = template.split(ARGUMENT).map(|piece| piece.replace(PROGRAM, program)).collect();
         pieces.join(&argument)
     }
 

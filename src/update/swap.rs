@@ -13,12 +13,15 @@ use crate::fs::atomic::{self, Access};
 use crate::setup::{SetupLock, binary};
 use crate::{host, process};
 
+/// Runs once a binary has passed its trial, before it is put in place. It is given that binary's version.
+pub type Prepare<'a> = &'a dyn Fn(&str, &SetupLock) -> Result<()>;
+
 pub struct Swap {
     program: PathBuf,
     previous: PathBuf,
     /// Not in the temporary folder, where running a program may be forbidden.
     workshop: PathBuf,
-    _lock: SetupLock,
+    lock: SetupLock,
 }
 
 impl Swap {
@@ -28,14 +31,15 @@ impl Swap {
         let workshop = folder.join("incoming").with_extension(atomic::TEMPORARY);
         let _ = fs::remove_dir_all(&workshop);
         fs::create_dir_all(&workshop).with_context(|| format!("could not create {}", workshop.display()))?;
-        Ok(Self { program: program.to_owned(), previous: folder.join(BINARY_NAME), workshop, _lock: lock })
+        Ok(Self { program: program.to_owned(), previous: folder.join(BINARY_NAME), workshop, lock })
     }
 
-    pub fn update(self, archive: &Archive, version: &str) -> Result<()> {
+    pub fn update(self, archive: &Archive, version: &str, prepare: Prepare<'_>) -> Result<()> {
         let candidate = archive.unpack(&self.workshop)?;
         let found = self.try_out(&candidate).context("the new binary does not work here")?;
         ensure!(found == version, "the release is listed as {version}, but its binary is {found}");
         let (new, old) = (read(&candidate)?, read(&self.program)?);
+        prepare(version, &self.lock)?;
         // A reinstall must not cost the way back.
         if new != old {
             atomic::write(&self.previous, &old, Access::Executable)?;
@@ -44,12 +48,13 @@ impl Swap {
     }
 
     /// Exchanges the two binaries, and returns the version that is now in place.
-    pub fn roll_back(self) -> Result<String> {
+    pub fn roll_back(self, prepare: Prepare<'_>) -> Result<String> {
         if !self.previous.exists() {
             return Err(hinted("there is no previous version to return to", "ctx keeps one at each `ctx update`"));
         }
         let version = self.try_out(&self.previous).context("the previous binary does not work")?;
         let (wanted, unwanted) = (read(&self.previous)?, read(&self.program)?);
+        prepare(&version, &self.lock)?;
         // In this order a kill cannot lose the one that is wanted.
         atomic::write(&self.program, &wanted, Access::Executable)?;
         atomic::write(&self.previous, &unwanted, Access::Executable)?;

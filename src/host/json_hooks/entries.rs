@@ -79,6 +79,8 @@ pub struct Entries {
     pub claims: Vec<(&'static Claim, bool)>,
     /// Likewise, items to switch off or to put back.
     pub trims: Vec<(Trim, bool)>,
+    /// The first release is about to take over, so commands are written as it writes them.
+    pub is_for_first_release: bool,
 }
 
 impl Entries {
@@ -99,7 +101,13 @@ impl Entries {
             line: None,
             claims: Vec::new(),
             trims: Vec::new(),
+            is_for_first_release: false,
         }
+    }
+
+    fn command(&self, form: Form<'_>) -> String {
+        let write = if self.is_for_first_release { Form::write_former } else { Form::write };
+        write(form, self.shell, &self.program)
     }
 
     /// The current form of the kinds of entry that `document` already has.
@@ -215,7 +223,7 @@ impl Patched {
             Some(earlier) => Form::Chained(earlier),
             None => Form::Bar,
         };
-        let command = form.write(wanted.shell, &wanted.program);
+        let command = wanted.command(form);
         self.chained = earlier;
         match present {
             Some(_) => self.document.set(STATUS_COMMAND, command.into()),
@@ -226,7 +234,7 @@ impl Patched {
     /// Entries are updated where they stand, because a host may know them by their position.
     fn install_hooks(&mut self, wanted: &Entries) -> Result<()> {
         let events = self.shape.events;
-        let command = Form::Hook { host: wanted.host }.write(wanted.shell, &wanted.program);
+        let command = wanted.command(Form::Hook { host: wanted.host });
         let current = handlers::handler(self.shape, &command, wanted.shell);
         let fields = current.as_object().into_iter().flatten();
         let is_reusable = |handler: &Handler<'_>| {

@@ -1,0 +1,189 @@
+//! Hands the setup to the first release, and takes it back after the next update.
+//!
+//! That release drops from a receipt whatever it does not know, and its uninstall would leave such things behind for
+//! good. So they are taken out before it runs, and a record says how to put them back.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::choices::Remembered;
+use super::package::Package;
+use super::plan::{Action, Plan};
+use super::planner::Planner;
+use super::receipt::CLAIMS_OF_THE_FIRST_RELEASE;
+use super::{SetupLock, binary, stored};
+use crate::config::{Layer, later_keys};
+use crate::env::Env;
+use crate::fs::atomic;
+use crate::host::json_hooks::{Entries, Trim};
+use crate::host::wants::{Choices, Goal};
+use crate::host::{Host, Scope, Site};
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct SetAside {
+    sites: Vec<AtSite>,
+    choices: Option<Remembered>,
+    /// The first release was left with an install. If that is gone, the user has uninstalled ctx since.
+    leaves_an_install: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+struct AtSite {
+    #[serde(flatten)]
+    site: Site,
+    /// The first release does not know the host, so ctx is taken out of it altogether.
+    is_whole: bool,
+    has_line: bool,
+    claims: BTreeSet<String>,
+    trims: Vec<Trim>,
+}
+
+/// Is told of each change once it is made.
+pub type Report<'a> = &'a dyn Fn(String);
+
+impl SetAside {
+    /// Beside the binary that it waits for, and named so that the first release's purge deletes it.
+    fn path(env: &Env) -> PathBuf {
+        binary::previous(env).join("ctx.set-aside.json")
+    }
+
+    pub(super) fn is_own(path: &Path) -> bool {
+        matches!(stored::load::<Self>(path), Ok(Some(_)))
+    }
+
+    pub fn is_waiting(env: &Env) -> bool {
+        Self::is_own(&Self::path(env))
+    }
+
+    /// Leaves only what the first release, which knows `hosts`, can refresh and uninstall.
+    pub fn take_out(
+        planner: &Planner<'_>,
+        hosts: &[&'static dyn Host],
+        lock: &SetupLock,
+        report: Report<'_>,
+    ) -> Result<()> {
+        let (env, planner) = (planner.env, planner.under(lock)?);
+        let is_known = |site: &Site| hosts.contains(&site.host);
+        let mut sites = planner.sites();
+        sites.retain(|site| planner.receipts.sites().any(|recorded| recorded == site));
+
+        // A run that was killed has left a record of things that are out already.
+        let mut record: Self = stored::load(&Self::path(env))?.unwrap_or_default();
+        record.sites.extend(sites.iter().filter_map(|site| AtSite::of(site, !is_known(site), &planner)));
+        record.choices = Remembered::load(env).or(record.choices);
+        record.leaves_an_install =
+            sites.iter().any(|site| is_known(site) && planner.receipts.of_install(&site.path).is_some());
+        stored::store(&Self::path(env), &record)?;
+
+        apply(planner.untrim(&sites, &[])?, env, lock, report)?;
+        let (planner, mut plan) = (planner.under(lock)?, Plan::default());
+        for site in &sites {
+            if is_known(site) {
+                let claims = later_claims(site, &planner);
+                planner.add_patch(site, &mut plan, |entries| Entries {
+                    is_for_first_release: true,
+                    ..with_claims(entries, site, &claims, false)
+                })?;
+            } else {
+                planner.compare(site, Goal::Uninstall, None).add_to(&mut plan, env);
+            }
+        }
+        apply(plan.whole()?, env, lock, report)?;
+        if later_keys::hide(env)? {
+            report(format!("Edit {}", env.show(&Layer::user(env).path)));
+        }
+        Package::record_origin(None, env)?;
+        Remembered::load(env).map_or(Ok(()), |_| atomic::remove(&Remembered::path(env)))
+    }
+
+    pub fn bring_back(planner: &Planner<'_>, lock: &SetupLock, report: Report<'_>) -> Result<()> {
+        let env = planner.env;
+        let Some(record) = stored::load::<Self>(&Self::path(env))? else { return Ok(()) };
+        let is_uninstalled = record.leaves_an_install && !planner.under(lock)?.receipts.has_an_install();
+        for at_site in record.sites.iter().filter(|_| !is_uninstalled) {
+            at_site.bring_back(planner, lock, report)?;
+        }
+        if later_keys::reveal(env)? {
+            report(format!("Edit {}", env.show(&Layer::user(env).path)));
+        }
+        record.choices.iter().filter(|_| Remembered::load(env).is_none()).try_for_each(|choices| choices.save(env))?;
+        atomic::remove(&Self::path(env))
+    }
+}
+
+impl AtSite {
+    fn of(site: &Site, is_whole: bool, planner: &Planner<'_>) -> Option<Self> {
+        let has_line = planner.receipts.of_install(&site.path).is_some_and(|receipt| receipt.has_line);
+        let (claims, trims) = (later_claims(site, planner), planner.trims(site));
+        (is_whole || !claims.is_empty() || !trims.is_empty()).then(|| Self {
+            site: site.clone(),
+            is_whole,
+            has_line,
+            claims,
+            trims,
+        })
+    }
+
+    fn bring_back(&self, planner: &Planner<'_>, lock: &SetupLock, report: Report<'_>) -> Result<()> {
+        let (site, env, planner) = (&self.site, planner.env, planner.under(lock)?);
+        let is_project_gone = site.scope != Scope::User && site.path.ancestors().nth(2).is_none_or(|it| !it.exists());
+        if is_project_gone {
+            return Ok(());
+        }
+        let mut plan = Plan::default();
+        if self.is_whole {
+            let choices =
+                Choices { hosts: vec![site.host], scope: site.scope, status_line: self.has_line, ..Choices::default() };
+            planner.compare(site, Goal::Install(&choices), None).add_to(&mut plan, env);
+        } else {
+            planner.add_patch(site, &mut plan, |entries| with_claims(entries, site, &self.claims, true))?;
+        }
+        apply(plan.whole()?, env, lock, report)?;
+
+        // Trims are a change of their own, so that `ctx trim --undo` can give the file's bytes back.
+        let trims = planner.under(lock)?.trim(site, &self.trims)?;
+        if trims.escapes.is_empty() {
+            return apply(trims, env, lock, report);
+        }
+        report(format!("{} now links out of its project, so run `ctx trim` there yourself", env.show(&site.path)));
+        Ok(())
+    }
+}
+
+impl Planner<'_> {
+    /// Adds the refresh of the settings at `site`, with a `change` to what it wants, if ctx is installed there.
+    fn add_patch(&self, site: &Site, plan: &mut Plan, change: impl Fn(Entries) -> Entries) -> Result<()> {
+        if self.receipts.of_install(&site.path).is_none() {
+            return Ok(());
+        }
+        let comparison = self.compare(site, Goal::Refresh, None);
+        plan.refusals.extend(comparison.refusals);
+        for action in comparison.actions {
+            if let Action::Patch(patch) = action
+                && patch.before.is_some()
+            {
+                plan.add(self.patch(site, patch.before, patch.wanted.map(&change))?, self.env);
+            }
+        }
+        Ok(())
+    }
+}
+
+fn later_claims(site: &Site, planner: &Planner<'_>) -> BTreeSet<String> {
+    let claims = planner.receipts.of_install(&site.path).into_iter().flat_map(|receipt| &receipt.claims);
+    claims.filter(|name| !CLAIMS_OF_THE_FIRST_RELEASE.contains(&name.as_str())).cloned().collect()
+}
+
+fn with_claims(entries: Entries, site: &Site, names: &BTreeSet<String>, is_wanted: bool) -> Entries {
+    let claims = names.iter().filter_map(|name| Some((site.host.profile().settings?.claim(name)?, is_wanted)));
+    Entries { claims: claims.collect(), ..entries }
+}
+
+fn apply(plan: Plan, env: &Env, lock: &SetupLock, report: Report<'_>) -> Result<()> {
+    plan.apply(env, lock)?;
+    plan.actions.iter().for_each(|action| report(action.describe(env)));
+    Ok(())
+}
