@@ -42,15 +42,15 @@ jobs:
           sudo apt-get install --yes musl-tools
           echo "CC_${TARGET//-/_}=musl-gcc" >>"$GITHUB_ENV"
       - run: rustup target add "$TARGET"
-      - run: cargo build --release --locked --target "$TARGET"
+      - run: cargo build --profile dist --locked --target "$TARGET"
       - run: |
-          "target/$TARGET/release/ctx" demo
-      - uses: actions/upload-artifact@v4
+          "target/$TARGET/dist/ctx" demo
+      - uses: actions/upload-artifact@v7
         with:
           name: ${{ matrix.target }}
           path: |
-            target/${{ matrix.target }}/release/ctx
-            target/${{ matrix.target }}/release/ctx.exe
+            target/${{ matrix.target }}/dist/ctx
+            target/${{ matrix.target }}/dist/ctx.exe
           if-no-files-found: error
 
   # Apart from the builds, so that their dependencies never run beside the signing key.
@@ -67,7 +67,7 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           path: binaries
       - run: cargo install --locked zipsign@0.2.2
@@ -83,7 +83,7 @@ jobs:
           for binary in binaries/*/ctx*; do
             targets+=("$(basename "$(dirname "$binary")")=$binary")
           done
-          scripts/package dist "${targets[@]}"
+          scripts/package --archives-only dist "${targets[@]}"
       - name: Check that the tag is the version
         run: test "v$(jq -r '.releases[0].version' dist/manifest.json)" = "$GITHUB_REF_NAME"
       - name: Publish
@@ -92,3 +92,69 @@ jobs:
         run: |
           case $GITHUB_REF_NAME in *-*) kind=--prerelease ;; *) kind=--latest ;; esac
           gh release create "$GITHUB_REF_NAME" dist/* --verify-tag --generate-notes "$kind"
+
+  # One job for each registry, so that one that fails can be run again alone. Without its token it does nothing.
+  registries:
+    needs: publish
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - { registry: npm, secret: NPM_TOKEN }
+          - { registry: pypi, secret: PYPI_TOKEN }
+          - { registry: homebrew, secret: HOMEBREW_TAP_TOKEN }
+          - { registry: crates, secret: CARGO_REGISTRY_TOKEN }
+    runs-on: ubuntu-latest
+    timeout-minutes: 20
+    env:
+      REGISTRY: ${{ secrets[matrix.secret] != '' && matrix.registry || '' }}
+      REPOSITORY_URL: ${{ github.server_url }}/${{ github.repository }}
+    steps:
+      - if: env.REGISTRY != ''
+        uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - if: env.REGISTRY != ''
+        name: Make the packages from the released archives
+        env:
+          GH_TOKEN: ${{ github.token }}
+        run: |
+          grep -q '^repository = ' Cargo.toml || sed -i "s|^license = .*|&\nrepository = \"$REPOSITORY_URL\"|" Cargo.toml
+          gh release download "$GITHUB_REF_NAME" --dir dist --pattern '*.tar.gz'
+          CTX_ARCHIVE_URL=$REPOSITORY_URL/releases/download/$GITHUB_REF_NAME scripts/package-for-registries dist
+      - if: env.REGISTRY == 'npm'
+        name: Publish to npm
+        env:
+          NPM_TOKEN: ${{ secrets.NPM_TOKEN }}
+        run: |
+          npm config set "$(npm config get registry | sed 's/^https://'):_authToken" "$NPM_TOKEN"
+          case $GITHUB_REF_NAME in *-*) tag=next ;; *) tag=latest ;; esac
+          version=${GITHUB_REF_NAME#v}
+          # The launcher comes last, so that nobody gets it without its binary.
+          for file in dist/packages/npm/ctx-aware-{darwin,linux,win32}-*.tgz "dist/packages/npm/ctx-aware-$version.tgz"; do
+            published=$(npm view "$(basename "$file" "-$version.tgz")@$version" version 2>/dev/null || true)
+            [ -n "$published" ] || npm publish "./$file" --tag "$tag"
+          done
+      - if: env.REGISTRY == 'pypi'
+        name: Publish to PyPI
+        env:
+          TWINE_USERNAME: __token__
+          TWINE_PASSWORD: ${{ secrets.PYPI_TOKEN }}
+        run: pipx run twine==7.0.0 upload --non-interactive --skip-existing dist/packages/pypi/*.whl
+      - if: env.REGISTRY == 'homebrew' && !contains(github.ref_name, '-')
+        name: Publish to the Homebrew tap
+        env:
+          GH_TOKEN: ${{ secrets.HOMEBREW_TAP_TOKEN }}
+          TAP: ${{ vars.HOMEBREW_TAP }}
+        run: |
+          file=repos/${TAP:?set the variable HOMEBREW_TAP to the OWNER/NAME of the tap}/contents/Formula/ctx-aware.rb
+          # To replace a file, GitHub wants the hash of the present one.
+          present=$(gh api "$file" --jq .sha) || present=
+          gh api --silent --method PUT "$file" --raw-field message="ctx-aware ${GITHUB_REF_NAME#v}" \
+            --raw-field content="$(base64 --wrap 0 dist/packages/homebrew/ctx-aware.rb)" ${present:+--raw-field "sha=$present"}
+      - if: env.REGISTRY == 'crates'
+        name: Publish to crates.io
+        env:
+          CARGO_REGISTRY_TOKEN: ${{ secrets.CARGO_REGISTRY_TOKEN }}
+        # The tests have built the packaged crate. Building it here would run its dependencies beside the token.
+        run: cargo publish --locked --allow-dirty --no-verify

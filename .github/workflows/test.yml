@@ -25,6 +25,8 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
+          # One test builds the first release from the history.
+          fetch-depth: 0
       - run: cargo clippy --locked --all-targets -- -D warnings
       - run: cargo test --locked
       - run: scripts/test-release test
@@ -36,7 +38,8 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
-      - uses: mamba-org/setup-micromamba@v2
+      - uses: mamba-org/setup-micromamba@v3
       - run: cargo fmt --check
       - run: cargo clippy --locked --no-default-features -- -D warnings
       - run: scripts/test-release lint
+      - run: scripts/check-minimum-rust

@@ -1,5 +1,5 @@
 # shellcheck shell=sh
-# Sourced by scripts/cross and scripts/test-release, from the repository's root.
+# Sourced by the scripts that install tools, from the repository's root.
 
 # Tools and their build output. Nothing outside it is changed, except by apt.
 cache=${CTX_TOOLS_DIR:-$PWD/target/tools}
@@ -25,4 +25,21 @@ from_conda() {
     rm -rf "$prefix"
     micromamba create --quiet --yes --prefix "$prefix" --channel conda-forge "$@" >&2
     echo "$*" >"$prefix/.installed"
+}
+
+# usage: from_pypi FOLDER PACKAGE==VERSION...
+# Installs exactly these packages, and prints the folder that holds their programs and their Python.
+from_pypi() {
+    prefix=$cache/$1
+    shift
+    [ "${OS:-}" = Windows_NT ] && programs=$prefix/Scripts || programs=$prefix/bin
+    if [ "$(cat "$prefix/.installed" 2>/dev/null)" != "$*" ]; then
+        has python3 || fail "python3 is needed to install $*"
+        say "installing $*"
+        python3 -m venv --clear "$prefix" >&2 || fail "could not make a Python environment in $prefix"
+        "$programs/python" -m pip install --quiet --disable-pip-version-check --no-deps "$@" >&2 ||
+            fail "could not install $*"
+        echo "$*" >"$prefix/.installed"
+    fi
+    echo "$programs"
 }

@@ -14,7 +14,9 @@ from pathlib import Path
 
 target, binary = sys.argv[1:]
 with tempfile.TemporaryDirectory() as release, tempfile.TemporaryDirectory() as home:
-    subprocess.run([Path(__file__).parents[1] / "package", release, f"{target}={binary}"], check=True)
+    subprocess.run(
+        [Path(__file__).parents[1] / "package", "--archives-only", release, f"{target}={binary}"], check=True
+    )
     files = functools.partial(http.server.SimpleHTTPRequestHandler, directory=release)
     server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), files)
     threading.Thread(target=server.serve_forever, daemon=True).start()
