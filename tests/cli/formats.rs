@@ -1,25 +1,61 @@
-//! What each release stored still opens. `tests/formats/<version>` is a home folder as that format left it.
+//! What each release stored still opens. Each folder in `tests/formats` is a home as the real binary left it, with no
+//! dot before a folder's name and without most of the plugin: `1` is from 0.1.0, `2` from 0.2.0, and `2-set-aside` is
+//! `2` after a rollback.
 
-use std::path::Path;
+use std::fs;
+use std::path::{Path, PathBuf};
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::support::{Conversation, Home, SETTINGS};
+use crate::support::{CONFIG, Conversation, Home, SETTINGS, now_ms};
 
-/// The fixture, moved to a scratch home. Names and contents that depend on a path are adjusted.
+const LOCAL: &str = "project/.claude/settings.local.json";
+const COPILOT: &str = ".copilot/settings.json";
+const OWN_FILES: [&str; 2] = [".copilot/hooks/ctx.json", ".config/opencode/plugins/ctx.ts"];
+
+fn fixture(version: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/formats").join(version)
+}
+
+/// The fixture, moved to a scratch home. Names and contents that depend on a path or on the day are adjusted.
 fn stored(version: &str) -> Home {
     let home = Home::new();
-    let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/formats").join(version);
-    crate::support::run(home.command("cp").arg("-R").arg(source.join(".")).arg(home.path("")), "").ok();
-    std::fs::rename(home.path("claude"), home.path(".claude")).unwrap();
-    for file in home.files("ctx").into_keys() {
-        let text = std::fs::read_to_string(&file).unwrap();
-        std::fs::write(file, text.replace("/home/user/", home.path("").to_str().unwrap())).unwrap();
+    crate::support::run(home.command("cp").arg("-R").arg(fixture(version).join(".")).arg(home.path("")), "").ok();
+    for folder in [".claude", ".copilot", ".config", "project/.claude", "project/.ctx"] {
+        let plain = home.path(&folder.replace('.', ""));
+        if plain.exists() {
+            fs::rename(plain, home.path(folder)).unwrap();
+        }
     }
-    let key = format!("{:x}", <sha2::Sha256 as sha2::Digest>::digest(home.path(SETTINGS).to_str().unwrap()));
-    std::fs::rename(home.path("ctx/receipts/settings.json"), home.path(&format!("ctx/receipts/{}.json", &key[..16])))
-        .unwrap();
+    for file in home.files("ctx").into_keys() {
+        let text = fs::read_to_string(&file).unwrap();
+        fs::write(file, text.replace("/home/user/", home.path("").to_str().unwrap())).unwrap();
+    }
+    for file in home.files("ctx/receipts").into_keys() {
+        let receipt = home.json(file.to_str().unwrap());
+        let path = receipt.get("site").unwrap_or(&receipt)["path"].as_str().unwrap();
+        let key = format!("{:x}", <sha2::Sha256 as sha2::Digest>::digest(path));
+        fs::rename(&file, file.with_file_name(&key[..16]).with_extension(file.extension().unwrap())).unwrap();
+    }
+    home.files("ctx/state/caches").keys().for_each(|file| move_cache(file, &home));
     home
+}
+
+fn move_cache(file: &Path, home: &Home) {
+    let mut cache = home.json(file.to_str().unwrap());
+    if let Some(time) = cache["data"].get_mut("fetched_at_ms") {
+        *time = now_ms().into();
+    }
+    fs::write(file, cache.to_string()).unwrap();
+    let (kind, _) = file.file_name().unwrap().to_str().unwrap().split_once('-').unwrap();
+    let subject = match kind {
+        "handover" => home.path("project"),
+        "unheard" => home.path(".config/opencode"),
+        _ => return,
+    };
+    let fnv = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
+    let hash = subject.to_str().unwrap().bytes().fold(0xcbf2_9ce4_8422_2325, fnv);
+    fs::rename(file, file.with_file_name(format!("{kind}-{hash:016x}.json"))).unwrap();
 }
 
 #[test]
@@ -65,4 +101,117 @@ fn a_receipt_keeps_later_claims_where_the_first_release_does_not_look() {
         [&receipt["claims"], &receipt["later_claims"]],
         [&json!(["notes_permission"]), &json!(["recall_permission"])]
     );
+}
+
+#[test]
+fn every_record_of_version_2_carries_a_version() {
+    for home in [stored("2"), stored("2-set-aside")] {
+        let is_plain = |path: &Path| {
+            let is_a_backups_bytes = path.parent().unwrap().ends_with("backups") && path.extension().unwrap() == "json";
+            is_a_backups_bytes || path.ends_with(CONFIG) || path.ends_with("swept")
+        };
+        let records: Vec<_> = home.files("ctx").into_keys().filter(|path| !is_plain(path)).collect();
+        assert!(records.len() > 1);
+        for path in records {
+            assert_eq!(home.json(path.to_str().unwrap())["version"], 1, "{path:?}");
+        }
+    }
+}
+
+#[test]
+fn the_conversations_and_caches_of_version_2_open() {
+    let home = stored("2");
+    let in_a_large_window = |id| {
+        let mut conversation = Conversation::named(&home, id);
+        conversation.extra = json!({"model": "claude-opus-5-6", "context_window": {"context_window_size": 1_000_000}});
+        conversation
+    };
+    let (stored, next) = (in_a_large_window("one"), in_a_large_window("two"));
+    let status = stored.status();
+    assert_eq!([&status["tokens"], &status["limit"], &status["tool_calls"]], [30_050, 267_000, 3]);
+    assert_eq!(stored.batch("call", ""), "", "the call is known");
+    stored.send("post-tool-batch-in-subagent", json!({"agent_type": null, "tool_calls": [{"tool_use_id": "next"}]}));
+    assert_eq!(stored.status()["subagents"][0]["tool_calls"], 2);
+    let subagent = home.files("ctx/state").into_keys().find(|path| path.extension().is_some_and(|it| it == "agent"));
+    assert_eq!(home.json(subagent.unwrap().to_str().unwrap())["data"]["agent_type"], "general-purpose");
+    home.ctx("status --session open").ok().says("OpenCode");
+    home.complains_of("plugin-unheard");
+
+    let notes = "Goal: open in every later release.";
+    home.ctx("notes show").ok().says(notes);
+    let greeting = next.send("session-start-startup", json!({})) + &next.prompt();
+    assert!(greeting.contains(notes), "the hand-over waits: {greeting}");
+    next.step(30_000);
+    assert_eq!(next.status()["limit"], 267_000, "the compaction is remembered");
+    assert!(stored.compact(267_000).contains(notes), "the record knows that the notes are current");
+}
+
+#[test]
+fn the_setup_of_version_2_opens() {
+    let home = stored("2");
+    assert_eq!(home.ctx("config get earlier_messages").stdout, "false\n");
+    home.ctx("backup list").ok().says("before install").says("before trim");
+    #[cfg(feature = "update")]
+    crate::support::run(home.command(crate::support::CTX).arg("update").env("CTX_RELEASE_URL", "ftp://127.0.0.1"), "")
+        .fails()
+        .says("npx ctx-aware@latest");
+
+    home.ctx("trim --undo --yes --item agent:one --item agent:two").ok();
+    assert_eq!(home.read(SETTINGS), home.read("ctx/backups/000003.json"));
+    assert_eq!(home.read(LOCAL), home.read("ctx/backups/000004.json"));
+
+    // With the receipt gone, only the remembered choices can say this.
+    home.uninstall();
+    home.in_account("other", "project", "install --yes --host claude").ok();
+    assert!(["ctx recall", "REMINDER"].iter().all(|chosen| home.read("other/settings.json").contains(chosen)));
+}
+
+/// Edited first, so that the receipt has to say what is ctx's, and cannot simply give the saved bytes back.
+#[track_caller]
+fn is_uninstalled_exactly(home: &Home) {
+    let edit = |text: String| text.replacen('{', "{\n\t\"mine\": 1,", 1);
+    let original = |name: &str| fs::read_to_string(fixture("2/ctx/backups").join(name)).unwrap();
+    home.write(SETTINGS, edit(home.read(SETTINGS)));
+    home.ctx("uninstall --yes --purge").ok();
+    assert_eq!(home.read(SETTINGS), edit(original("000001.json")));
+    assert_eq!([home.read(COPILOT), home.read(LOCAL)], [original("000002.json"), original("000004.json")]);
+    assert_eq!([".claude", ".copilot", ".config"].map(|folder| home.files(folder).len()), [1, 1, 0]);
+    assert!(!home.path("ctx").exists(), "{:#?}", home.files("ctx").keys());
+}
+
+#[test]
+fn version_2_is_uninstalled_exactly_with_or_without_a_refresh() {
+    for is_refreshed in [false, true] {
+        let home = stored("2");
+        if is_refreshed {
+            home.ctx("install --refresh").ok();
+            assert_eq!(home.complaints(), ["plugin-unheard"]);
+        }
+        is_uninstalled_exactly(&home);
+        assert_eq!((&*home.read(".profile"), home.files("project/.ctx/notes").len()), ("# mine\n", 1));
+    }
+}
+
+#[test]
+fn what_version_2_set_aside_is_brought_back_by_a_refresh_alone() {
+    let (home, before) = (stored("2-set-aside"), stored("2"));
+    let files = home.files("");
+    home.ctx("install --refresh --dry-run").ok().says("Bring back what was set aside");
+    home.ctx("install --dry-run").ok().says("`ctx install --refresh` brings back");
+    assert_eq!(home.files(""), files);
+
+    home.ctx("install --refresh").ok();
+    let permissions =
+        |home: &Home| -> [Value; 2] { [SETTINGS, LOCAL].map(|file| home.json(file)["permissions"].take()) };
+    assert_eq!(permissions(&home), permissions(&before));
+    for file in [CONFIG, "ctx/ctx-choices.json"] {
+        assert_eq!(home.read(file), before.read(file));
+    }
+    assert!(OWN_FILES.iter().all(|file| home.path(file).exists()) && home.read(COPILOT).contains("statusline --tee"));
+    is_uninstalled_exactly(&home);
+}
+
+#[test]
+fn a_purge_takes_what_was_set_aside_too() {
+    is_uninstalled_exactly(&stored("2-set-aside"));
 }
