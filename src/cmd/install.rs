@@ -22,8 +22,8 @@ pub fn run(arguments: &cli::Install) -> Result<()> {
     let config = Config::load(&env, None).0;
     let planner = Planner::new(&env, &project, &config)?;
     if arguments.refresh {
-        let refreshed = refresh(&planner, arguments.consent);
-        return refreshed.and(bring_back(&planner, arguments.consent));
+        refresh(&planner, arguments.consent)?;
+        return bring_back(&planner, arguments.consent);
     }
     if SetAside::is_waiting(&env) {
         ui::say("`ctx install --refresh` brings back what was set aside for ctx 0.1.");

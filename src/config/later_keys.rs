@@ -9,8 +9,9 @@ use crate::env::Env;
 use crate::fs::atomic::{self, Access};
 use crate::text;
 
-/// Each is a switch, so its line holds all of it.
-const LATER_KEYS: [&str; 2] = ["earlier_messages", "notify"];
+// The later keys. Each is a switch, so its line holds all of it.
+const AT_THE_TOP: &str = "earlier_messages";
+const IN_A_THRESHOLD: &str = "notify";
 const MARK: &str = "# Off until ctx is updated: ";
 
 /// Turns the lines of later keys into comments. Returns whether the file changed.
@@ -42,24 +43,48 @@ fn rewrite(layer: &Layer, change: fn(&str) -> String) -> Result<bool> {
 }
 
 fn hidden(text: &str) -> String {
-    with_line_openings(text, |kind, word| {
-        if kind == TokenKind::Atom && LATER_KEYS.contains(&word) { format!("{MARK}{word}") } else { word.to_owned() }
-    })
+    let hide = |line: &str| {
+        let (indent, rest) = line.split_at(line.len() - line.trim_start().len());
+        if [AT_THE_TOP, IN_A_THRESHOLD].contains(&key_of(rest)) { format!("{indent}{MARK}{rest}") } else { line.into() }
+    };
+    lines(text).into_iter().map(hide).collect()
 }
 
 fn revealed(text: &str) -> String {
-    with_line_openings(text, |_, word| word.strip_prefix(MARK).unwrap_or(word).to_owned())
+    let is_header = |line: &String| line.trim_start().starts_with('[');
+    let mut done: Vec<String> = Vec::new();
+    for line in lines(text) {
+        // Where the key's own table begins.
+        let start = match line.trim_start().strip_prefix(MARK).map(key_of) {
+            Some(AT_THE_TOP) => Some(0),
+            Some(_) => done.iter().rposition(|it| is_header(it) && it.contains("thresholds")).map(|at| at + 1),
+            None => None,
+        };
+        let Some(start) = start else {
+            done.push(line.to_owned());
+            continue;
+        };
+        let setting = line.replacen(MARK, "", 1);
+        // `ctx config set` adds a new table above the comments that end a file.
+        match done[start..].iter().position(is_header) {
+            Some(next) if setting.ends_with('\n') => done.insert(start + next, setting),
+            Some(next) => done.insert(start + next, setting + "\n"),
+            None => done.push(setting),
+        }
+    }
+    done.concat()
 }
 
-/// Replaces the first token of each line. A line inside a string has none.
-fn with_line_openings(text: &str, replace: impl Fn(TokenKind, &str) -> String) -> String {
-    let (mut changed, mut is_opening) = (String::new(), true);
-    for token in Source::new(text).lex() {
-        let word = &text[token.span().start()..token.span().end()];
-        changed += &if is_opening { replace(token.kind(), word) } else { word.to_owned() };
-        is_opening = token.kind() == TokenKind::Newline || (is_opening && token.kind() == TokenKind::Whitespace);
-    }
-    changed
+fn key_of(line: &str) -> &str {
+    line.split('=').next().unwrap_or_default().trim_end()
+}
+
+/// With their line ends. A string of several lines stays in one piece.
+fn lines(text: &str) -> Vec<&str> {
+    let newlines = Source::new(text).lex().filter(|token| token.kind() == TokenKind::Newline);
+    let mut start = 0;
+    let ends = newlines.map(|token| token.span().end()).chain([text.len()]);
+    ends.map(|end| &text[std::mem::replace(&mut start, end)..end]).collect()
 }
 
 #[cfg(test)]
@@ -73,5 +98,13 @@ mod tests {
         assert_eq!(hidden(text), wanted);
         assert_eq!(hidden(&wanted), wanted);
         assert_eq!(revealed(&wanted), text);
+    }
+
+    #[test]
+    fn a_key_returns_to_its_own_table_or_stays_a_comment() {
+        let moved = format!("[[thresholds]]\n[bar]\n{MARK}notify = true\n{MARK}earlier_messages = false");
+        assert_eq!(revealed(&moved), "earlier_messages = false\n[[thresholds]]\nnotify = true\n[bar]\n");
+        let orphan = format!("[bar]\n{MARK}notify = true\n");
+        assert_eq!(revealed(&orphan), orphan);
     }
 }

@@ -12,7 +12,7 @@ use crate::env::Env;
 use crate::error::hint_of;
 use crate::fs::atomic::{self, Access};
 use crate::fs::settings;
-use crate::host::wants::first_run_marker;
+use crate::host::wants::{Goal, first_run_marker};
 use crate::host::{Host, Scope, json_hooks};
 
 /// Of conversations that start together, those that do not get the lock leave the job to the one that did.
@@ -66,7 +66,7 @@ fn set_up(host: &'static dyn Host, env: &Env, project: &Path, lock: &SetupLock) 
     if planner.receipts.of_install(&site.path).is_some() || json_hooks::mentions_ctx(&document) {
         return Ok(None);
     }
-    planner.first_run(&site)?.apply(env, lock)?;
+    planner.unasked(&site, Goal::FirstRun)?.apply(env, lock)?;
     let change = match json_hooks::status_line(&document) {
         Some(_) => "now reads along with your status line, which looks the same",
         None => "added its status line",

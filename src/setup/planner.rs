@@ -240,9 +240,9 @@ impl<'a> Planner<'a> {
     }
 
     /// Nobody is asked before this one, so it never replaces a newer ctx.
-    pub fn first_run(&self, site: &Site) -> Result<Plan> {
+    pub fn unasked(&self, site: &Site, goal: Goal<'_>) -> Result<Plan> {
         let mut plan = Some(self.with_the_binary()).filter(|plan| !plan.is_downgrade()).unwrap_or_default();
-        self.compare(site, Goal::FirstRun, None).add_to(&mut plan, self.env);
+        self.compare(site, goal, None).add_to(&mut plan, self.env);
         plan.whole()
     }
 

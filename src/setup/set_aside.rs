@@ -59,6 +59,7 @@ impl SetAside {
     }
 
     /// Leaves only what the first release, which knows `hosts`, can refresh and uninstall.
+    #[cfg_attr(not(feature = "update"), expect(dead_code, reason = "only the updater goes back"))]
     pub fn take_out(
         planner: &Planner<'_>,
         hosts: &[&'static dyn Host],
@@ -137,7 +138,7 @@ impl AtSite {
         if self.is_whole {
             let choices =
                 Choices { hosts: vec![site.host], scope: site.scope, status_line: self.has_line, ..Choices::default() };
-            planner.compare(site, Goal::Install(&choices), None).add_to(&mut plan, env);
+            plan = planner.unasked(site, Goal::Install(&choices))?;
         } else {
             planner.add_patch(site, &mut plan, |entries| with_claims(entries, site, &self.claims, true))?;
         }

@@ -46,6 +46,7 @@ fn any_settings_that_parse_can_be_edited_and_reverted() {
         }
         let wanted = Entries {
             trims: Vec::new(),
+            is_for_first_release: false,
             host: "claude",
             shell: Shell::Posix,
             program: "ctx".into(),

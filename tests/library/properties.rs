@@ -25,6 +25,7 @@ fn wanted() -> impl Strategy<Value = Entries> {
             line: Some(Line { replace: Some(replace), ..Line::default() }),
             claims: SHAPE.claims.iter().zip(claimed).collect(),
             trims: Vec::new(),
+            is_for_first_release: false,
         },
     )
 }
