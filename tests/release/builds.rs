@@ -17,12 +17,17 @@ pub fn folder(name: &str) -> PathBuf {
     PathBuf::from(std::env::var_os("CTX_TEST_BUILDS").expect("run this test with scripts/test-release")).join(name)
 }
 
+/// The binary of a release, in the home's temporary folder.
+pub fn unpacked(home: &Home, release: &str, version: &str) -> PathBuf {
+    // Unpacked by another process, for the reason that `write_script` gives.
+    let archive = fs::read(folder(release).join(archive_name(version))).unwrap();
+    feed(home.command("tar").args(["-xzf", "-"]).current_dir(home.temporary()), archive).succeeds("");
+    home.temporary().join(crate::home::BINARY_NAME)
+}
+
 fn with_the_old_build() -> Home {
     let home = Home::new();
-    // Unpacked by another process, for the reason that `write_script` gives.
-    let archive = fs::read(folder("old").join(archive_name(VERSION))).unwrap();
-    feed(home.command("tar").args(["-xzf", "-"]).current_dir(home.temporary()), archive).succeeds("");
-    run(home.command(home.temporary().join(crate::home::BINARY_NAME)).args(["install", "--yes"])).succeeds("Installed");
+    run(home.command(unpacked(&home, "old", VERSION)).args(["install", "--yes"])).succeeds("Installed");
     home
 }
 

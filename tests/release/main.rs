@@ -1,4 +1,4 @@
-//! Updating, the installers, and the installed entries in real shells.
+//! Updating, the installers, the packages, and the installed entries in real shells.
 //!
 //! The ignored tests need more than Rust. `scripts/test-release` provides it and runs them.
 #![cfg(feature = "update")]
@@ -6,12 +6,16 @@
 mod builds;
 #[path = "../common/mod.rs"]
 mod common;
+#[cfg(unix)]
+mod first_release;
 mod home;
 #[cfg(unix)]
 mod https;
 mod installer;
 #[cfg(unix)]
 mod launcher;
+#[cfg(unix)]
+mod packages;
 #[cfg(windows)]
 mod registry;
 mod server;

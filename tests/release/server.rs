@@ -52,7 +52,7 @@ impl Server {
 
     pub fn of_folder(folder: &Path) -> Self {
         let server = Self::new();
-        for file in std::fs::read_dir(folder).unwrap().flatten() {
+        for file in std::fs::read_dir(folder).unwrap().flatten().filter(|entry| entry.path().is_file()) {
             server.set(file.file_name().to_str().unwrap(), Reply::file(std::fs::read(file.path()).unwrap()));
         }
         server
