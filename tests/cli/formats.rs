@@ -41,12 +41,16 @@ fn stored(version: &str) -> Home {
     home
 }
 
-fn move_cache(file: &Path, home: &Home) {
-    let mut cache = home.json(file.to_str().unwrap());
-    if let Some(time) = cache["data"].get_mut("fetched_at_ms") {
+fn make_recent(file: &Path, field: &str, home: &Home) {
+    let mut stored = home.json(file.to_str().unwrap());
+    if let Some(time) = stored["data"].get_mut(field) {
         *time = now_ms().into();
     }
-    fs::write(file, cache.to_string()).unwrap();
+    fs::write(file, stored.to_string()).unwrap();
+}
+
+fn move_cache(file: &Path, home: &Home) {
+    make_recent(file, "fetched_at_ms", home);
     let (kind, _) = file.file_name().unwrap().to_str().unwrap().split_once('-').unwrap();
     let subject = match kind {
         "handover" => home.path("project"),
@@ -130,10 +134,12 @@ fn the_conversations_and_caches_of_version_2_open() {
     let status = stored.status();
     assert_eq!([&status["tokens"], &status["limit"], &status["tool_calls"]], [30_050, 267_000, 3]);
     assert_eq!(stored.batch("call", ""), "", "the call is known");
-    stored.send("post-tool-batch-in-subagent", json!({"agent_type": null, "tool_calls": [{"tool_use_id": "next"}]}));
-    assert_eq!(stored.status()["subagents"][0]["tool_calls"], 2);
-    let subagent = home.files("ctx/state").into_keys().find(|path| path.extension().is_some_and(|it| it == "agent"));
-    assert_eq!(home.json(subagent.unwrap().to_str().unwrap())["data"]["agent_type"], "general-purpose");
+    assert_eq!(status["subagents"][0]["tool_calls"], 1);
+    // Only a subagent that has just run is listed, and by the type in its record.
+    for file in home.files("ctx/state").into_keys().filter(|path| path.extension().is_some_and(|it| it == "agent")) {
+        make_recent(&file, "hooked_at_ms", &home);
+    }
+    home.ctx("sessions").ok().says("explore");
     home.ctx("status --session open").ok().says("OpenCode");
     home.complains_of("plugin-unheard");
 
