@@ -31,6 +31,11 @@ impl User {
         let registry = npm_registry(&packages.join("npm"), &home);
         let user = Self { home, registry, wheels: packages.join("pypi") };
         write(&user.tools().join("uv.toml"), format!("no-index = true\nfind-links = [{}]\n", json!(user.wheels)));
+        // Linked one by one, because Node's own folder may hold real agents.
+        fs::create_dir(user.tools().join("node")).unwrap();
+        for name in ["node", "npm", "npx"] {
+            std::os::unix::fs::symlink(tool(name), user.tools().join("node").join(name)).unwrap();
+        }
         user
     }
 
@@ -43,8 +48,7 @@ impl User {
     fn types(&self, line: &str) -> Command {
         let (tools, mut command) = (self.tools(), self.home.command("/bin/sh"));
         let python = PathBuf::from(std::env::var_os("CTX_TEST_PYTHON").expect("run this with scripts/test-release"));
-        let [node, npm] = ["node", "npm"].map(|name| tool(name).with_file_name(""));
-        let path = [tools.join("bin"), python.with_file_name(""), node, npm, "/usr/bin".into(), "/bin".into()];
+        let path = [tools.join("bin"), python.with_file_name(""), tools.join("node"), "/usr/bin".into(), "/bin".into()];
         command.args(["-c", line]).env("PATH", std::env::join_paths(path).unwrap()).env("SHELL", "/bin/sh");
         command.envs([("TOOLS", &tools), ("npm_config_prefix", &tools), ("npm_config_cache", &tools.join("npm"))]);
         command.env("npm_config_registry", &self.registry.url);
