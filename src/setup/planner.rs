@@ -65,9 +65,14 @@ impl<'a> Planner<'a> {
     /// The planner for a plan that is to be applied. It looks again, in case another ctx ran while this one was asking.
     pub fn locked(&self) -> Result<(Self, SetupLock)> {
         let lock = SetupLock::take(self.env)?;
+        Ok((self.under(&lock)?, lock))
+    }
+
+    /// The same, for a caller that holds the lock.
+    pub(super) fn under(&self, _lock: &SetupLock) -> Result<Self> {
         let mut planner = Self::new(self.env, self.project, self.config)?;
         planner.receipts.record_moves(self.env)?;
-        Ok((planner, lock))
+        Ok(planner)
     }
 
     /// `installed_as` is the program that the site's entries name, if it is to stay.
@@ -235,9 +240,9 @@ impl<'a> Planner<'a> {
     }
 
     /// Nobody is asked before this one, so it never replaces a newer ctx.
-    pub fn first_run(&self, site: &Site) -> Result<Plan> {
+    pub fn unasked(&self, site: &Site, goal: Goal<'_>) -> Result<Plan> {
         let mut plan = Some(self.with_the_binary()).filter(|plan| !plan.is_downgrade()).unwrap_or_default();
-        self.compare(site, Goal::FirstRun, None).add_to(&mut plan, self.env);
+        self.compare(site, goal, None).add_to(&mut plan, self.env);
         plan.whole()
     }
 
