@@ -29,6 +29,11 @@ impl Home {
         home
     }
 
+    /// The copy that `ctx install` has placed, which is what a host runs.
+    fn ctx(&self) -> String {
+        self.0.join(".local/bin/ctx").to_string_lossy().into_owned()
+    }
+
     fn transcript(&self) -> PathBuf {
         self.0.join("transcript.jsonl")
     }
@@ -126,7 +131,7 @@ fn ctx_cases(root: &Path, label: &str, binary: &str) -> Vec<Case> {
         let event = move |home: &Home, round: usize| {
             home.next_batch(&if is_cold { round.to_string() } else { "one".into() }, round)
         };
-        case(name, 1, "% used", &[binary, "hook", "claude"], &home, event)
+        case(name, 1, "% used", &[&home.ctx(), "hook", "claude"], &home, event)
     };
     let configured = installed("hook, with a config file", 200_000);
     assert!(
@@ -167,8 +172,8 @@ fn ctx_cases(root: &Path, label: &str, binary: &str) -> Vec<Case> {
         hook(installed("hook, cold state", 200_000), true),
         hook(crowded, false),
         hook(laden, false),
-        case(format!("{label}: --tee"), 1, "session_id", &[binary, "statusline", "--tee"], &drawing, tick),
-        case(format!("{label}: bar"), 1, "main", &[binary, "statusline"], &drawing, tick),
+        case(format!("{label}: --tee"), 1, "session_id", &[&drawing.ctx(), "statusline", "--tee"], &drawing, tick),
+        case(format!("{label}: bar"), 1, "main", &[&drawing.ctx(), "statusline"], &drawing, tick),
     ]
 }
 
