@@ -138,7 +138,7 @@ impl Settings {
             let rows: Vec<_> =
                 Self::rows(&config)?.iter().map(|row| console::truncate_str(row, width, "").into_owned()).collect();
             let menu = || {
-                dialoguer::Select::new()
+                dialoguer::Select::with_theme(&ui::Plain)
                     .with_prompt("Change which setting? (Esc ends)")
                     .items(&rows)
                     .default(position)

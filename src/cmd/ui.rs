@@ -196,7 +196,16 @@ pub fn cancelled() -> anyhow::Error {
     Reported.into()
 }
 
-/// Runs one prompt, in the plain theme, which needs no colour to be read. Esc and Ctrl-C give `None`, with the cursor back on.
+/// dialoguer's simple theme, which needs no colour to be read, less the colon that it puts after a question.
+pub struct Plain;
+
+impl dialoguer::theme::Theme for Plain {
+    fn format_prompt(&self, f: &mut dyn std::fmt::Write, prompt: &str) -> std::fmt::Result {
+        f.write_str(prompt)
+    }
+}
+
+/// Runs one prompt. Esc and Ctrl-C give `None`, with the cursor back on.
 pub fn try_ask<T>(prompt: impl FnOnce() -> dialoguer::Result<Option<T>>) -> Result<Option<T>> {
     platform::ignore_interrupts(true);
     let answer = prompt();
@@ -217,7 +226,12 @@ pub fn confirm(question: &str, default: bool) -> Result<bool> {
 
 pub fn select(question: &str, items: &[&str], default: usize) -> Result<usize> {
     try_ask(|| {
-        dialoguer::Select::new().with_prompt(question).items(items).default(default).report(false).interact_opt()
+        dialoguer::Select::with_theme(&Plain)
+            .with_prompt(question)
+            .items(items)
+            .default(default)
+            .report(false)
+            .interact_opt()
     })?
     .ok_or_else(cancelled)
 }
@@ -226,7 +240,7 @@ pub fn select(question: &str, items: &[&str], default: usize) -> Result<usize> {
 pub fn tick(question: &str, items: &[(&str, bool)]) -> Result<Vec<usize>> {
     let question = format!("{question} (Space ticks, Enter goes on)");
     let prompt = || {
-        dialoguer::MultiSelect::new()
+        dialoguer::MultiSelect::with_theme(&Plain)
             .with_prompt(question)
             .items_checked(items.iter().copied())
             .report(false)

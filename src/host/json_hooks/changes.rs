@@ -18,7 +18,7 @@ pub fn changes(shape: &Shape, before: &Document, after: &Document) -> Vec<String
     let mut changes = Vec::new();
     changes.extend(match (hooks(before), hooks(after)) {
         (old, new) if old == new => None,
-        (old, _) if old.is_empty() => Some("Add the hooks that tell the model its budget".to_owned()),
+        (old, _) if old.is_empty() => Some("Add the hooks that tell the model how much context is left".to_owned()),
         (_, new) if new.is_empty() => Some("Remove ctx's hooks".to_owned()),
         _ => Some("Bring ctx's hooks up to date".to_owned()),
     });
