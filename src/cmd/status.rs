@@ -109,7 +109,8 @@ pub fn fields(reading: &Reading) -> Value {
         "window_percentage": window_percentage(reading),
         "tier": budget.and_then(|budget| budget.tier()).map(|tier| tier.name()),
         "tokens_left": budget.and_then(|budget| budget.tokens_left()),
-        "tokens_per_call": budget.map(|budget| budget.tokens_per_call),
+        // The last digits of a logarithm can differ between threads, and `sessions` must agree with `status`.
+        "tokens_per_call": budget.map(|budget| (budget.tokens_per_call * 1e6).round() / 1e6),
         "calls_remaining": budget.and_then(|budget| budget.calls_remaining()),
         "tool_calls": record.hooked_at_ms().map(|_| record.tool_calls()),
         "source": choose_tokens(record).map(|(_, source)| source),

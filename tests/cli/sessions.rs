@@ -59,6 +59,8 @@ fn every_hosts_conversations_are_listed_newest_first_with_statuss_fields() {
     assert_eq!(column(&home, "", "limit")[0], Value::Null, "nothing in Claude Code's transcript gives the window");
 }
 
+// The install checks its entries in a shell.
+#[cfg(unix)]
 #[test]
 fn other_folders_need_all_and_recorded_accounts_are_found() {
     let home = Home::new();
