@@ -15,6 +15,15 @@ fail() {
 
 has() { command -v "$1" >/dev/null 2>&1; }
 
+# usage: from_apt PACKAGE...
+from_apt() {
+    dpkg --status "$@" >/dev/null 2>&1 && return
+    say "installing $*"
+    [ "$(id -u)" = 0 ] && sudo= || sudo=sudo
+    $sudo apt-get update -qq >&2
+    $sudo apt-get install -qq --yes --no-install-recommends "$@" >&2
+}
+
 # usage: from_conda FOLDER [OPTION | PACKAGE]...
 from_conda() {
     prefix=$cache/$1
