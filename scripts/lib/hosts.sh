@@ -5,9 +5,18 @@ export CLAUDE_VERSION=2.1.358
 export PI_VERSION=1.10.0
 export CLINE_VERSION=3.0.76
 
+# native PATH: prints the path as this machine's own programs know it, which Git Bash spells otherwise.
+native() {
+    if [ "${OS:-}" = Windows_NT ]; then cygpath --mixed "$1"; else echo "$1"; fi
+}
+
 cache=${CTX_E2E_CACHE:-target/e2e}
 mkdir -p "$cache"
-cache=$(cd "$cache" && pwd -P)
+cache=$(native "$(cd "$cache" && pwd -P)")
+
+# The system whose builds are installed, as npm names it.
+system=$(node -p process.platform)
+arch=$(node -p process.arch)
 
 # need PROGRAM...
 need() {
@@ -28,10 +37,12 @@ from_npm() {
         set -- "$1" "$2" "$latest"
     fi
     prefix=$cache/$1-$3
+    [ "$system" = linux ] || prefix=$prefix-$system
     if [ ! -d "$prefix" ]; then
-        # An interrupted install must not pass for a finished one.
+        # An interrupted install must not pass for a finished one. Without --force, npm refuses another system's build.
         partial=$(mktemp -d "$prefix.XXXXXX") &&
-            npm install --prefix "$partial" --ignore-scripts --no-audit --no-fund "$2@$3" >&2 &&
+            npm install --prefix "$partial" --ignore-scripts --no-audit --no-fund --loglevel error \
+                --os "$system" --cpu "$arch" --force "$2@$3" >&2 &&
             mv "$partial" "$prefix" || return
     fi
     echo "$prefix"
@@ -40,7 +51,8 @@ from_npm() {
 # claude_program VERSION: prints the path of that Claude Code's executable.
 claude_program() {
     prefix=$(from_npm claude @anthropic-ai/claude-code "$1") || return
-    echo "$prefix/node_modules/@anthropic-ai/claude-code-linux-$(node -p process.arch)/claude"
+    program=$prefix/node_modules/@anthropic-ai/claude-code-$system-$arch/claude
+    [ "$system" = win32 ] && echo "$program.exe" || echo "$program"
 }
 
 # isolated HOME [NAME=VALUE]... COMMAND...: runs the command with only these variables and no network but loopback.

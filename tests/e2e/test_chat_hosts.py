@@ -49,6 +49,7 @@ def test_notices_are_true_and_stay_in_place_across_a_resume(host, its, home, nam
 
 
 @pytest.mark.quick
+@pytest.mark.windows
 def test_notes_and_guidelines_come_back_after_a_compaction(host, its, home):
     host.install("--checkpoint")
 

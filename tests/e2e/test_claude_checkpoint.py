@@ -3,15 +3,16 @@
 import pytest
 
 from harness.api import Reply
-from harness.claude import call
+from harness.claude import OWN_WAIT, call
 from harness.notices import JUST_COMPACTED, notes_file
+from harness.system import spell
 
 NOTES = "Goal: port the parser. Next: the error messages."
 NEW_CONTEXT = "mcp__ctx__new_context"
 
 
 def write(path, size=None):
-    return Reply([("Write", {"file_path": str(path), "content": NOTES})], size=size)
+    return Reply([("Write", {"file_path": spell(path), "content": NOTES})], size=size)
 
 
 def new_context(size=None):
@@ -25,14 +26,15 @@ def offers_new_context(request):
 @pytest.fixture
 def checkpointing(claude):
     """Nothing is allowed beyond the host's defaults, but the tests' own wait and what ctx adds."""
-    claude.set_up(permissions={"allow": ["Bash(await-transcript *)"], "defaultMode": "default"})
+    claude.set_up(permissions={"allow": OWN_WAIT, "defaultMode": "default"})
     return claude
 
 
 @pytest.mark.parametrize("flags", [["--no-plugin"], []], ids=["hooks", "module"])
 @pytest.mark.quick
+@pytest.mark.windows
 def test_notes_are_written_unattended_and_come_back_after_auto_compaction(checkpointing, home, flags):
-    home.run("git", "init")
+    home.git("init")
     checkpointing.install("--checkpoint", *flags)
     requests = checkpointing.ask(
         call(size=120_000), lambda asked: write(notes_file(asked)), call(size=150_000), call(size=168_000)
@@ -41,7 +43,7 @@ def test_notes_are_written_unattended_and_come_back_after_auto_compaction(checkp
     assert notes_file(requests[3]) == notes_file(requests[1])
     [after] = checkpointing.api.after_compaction
     assert NOTES in after.text.partition("Your notes from before the compaction")[2]
-    assert home.run("git", "status", "--porcelain").stdout == ""
+    assert home.git("status", "--porcelain").stdout == ""
 
 
 def test_the_permission_covers_the_notes_and_nothing_else(checkpointing, home):

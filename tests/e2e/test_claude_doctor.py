@@ -25,6 +25,7 @@ def checked(home):
 
 
 @pytest.mark.quick
+@pytest.mark.windows
 def test_a_dropped_file_is_reported_with_the_hosts_reason_and_no_secret(claude, home):
     claude.install()
     claude.set_up(tui="huge", env={"TOKEN": SECRET})

@@ -68,6 +68,7 @@ def test_earlier_messages_are_never_altered(installed, home, model):
 
 
 @pytest.mark.quick
+@pytest.mark.windows
 def test_auto_compaction_brings_the_guidelines_back_and_leaves_no_stale_figure(installed):
     installed.ask(call(size=150_000), call(size=168_000), call())
     first, second = installed.api.after_compaction
@@ -77,6 +78,7 @@ def test_auto_compaction_brings_the_guidelines_back_and_leaves_no_stale_figure(i
 
 
 @pytest.mark.quick
+@pytest.mark.windows
 def test_a_subagent_gets_its_own_figure_and_leaves_the_parents_alone(installed, home):
     installed.api.script(call(size=33_400), call(size=90_000), lane="subagent")
     parent = installed.ask(call(size=100_000), delegate(size=125_000))

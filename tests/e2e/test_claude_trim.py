@@ -131,6 +131,7 @@ def test_a_person_is_asked_first_in_a_terminal(claude, home):
 
 
 @pytest.mark.quick
+@pytest.mark.windows
 def test_a_built_in_tool_goes_only_by_name_and_uninstall_keeps_later_edits(claude, home):
     before = first_request(claude)
     found = look(home, "--yes", "--item", "tool:Workflow")

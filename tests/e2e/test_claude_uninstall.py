@@ -9,6 +9,7 @@ from harness.notices import assert_silent
 
 
 @pytest.mark.quick
+@pytest.mark.windows
 def test_uninstall_gives_back_the_same_bytes_and_nothing_more_arrives(claude, home):
     settings = claude.read_settings() | {"statusLine": OWN_LINE}
     original = b"\xef\xbb\xbf" + json.dumps(settings, indent="\t").replace("\n", "\r\n").encode()

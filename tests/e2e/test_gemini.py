@@ -57,6 +57,7 @@ def test_a_one_prompt_run_is_told_the_truth_past_the_threshold(gemini):
 
 
 @pytest.mark.quick
+@pytest.mark.windows
 def test_checkpoint_notes_come_back_after_compression(gemini):
     def save(asked):
         return Reply([tool("write_file", file_path=notes_file(asked), content=notes)])

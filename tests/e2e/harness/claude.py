@@ -9,18 +9,21 @@ import uuid
 
 from .api import OUTPUT_TOKENS, Api, Reply, text_of
 from .home import CHECKOUT
+from .system import IS_WINDOWS, spell_with_slashes
 
 SONNET = "claude-sonnet-4-6"
 SONNET_LIMIT = 167_000
 OPUS = "claude-opus-5-6"
 OPUS_LIMIT = 367_000
 KEY = "dummy-key-00000000000000000000"
+# Git Bash cannot start a Windows program under Wine.
+SHELL_TOOL = "PowerShell" if IS_WINDOWS else "Bash"
 SUBTASK = "Do the delegated part."
 OWN_LINE = {"type": "command", "command": r"""sed -n 's/.*"total_input_tokens":\([0-9]*\).*/my line at \1/p'"""}
 
 
 def bash(command):
-    return "Bash", {"command": command}
+    return SHELL_TOOL, {"command": command}
 
 
 def call(command="true", size=None):
@@ -108,9 +111,13 @@ class Claude:
         self.home = home
         self.api = api(home.root / "requests.jsonl")
         self.settings = home.path / ".claude/settings.json"
-        self.set_up(permissions={"allow": ["Bash", "Read", "Agent"], "defaultMode": "default"})
+        self.set_up(permissions={"allow": [SHELL_TOOL, "Read", "Agent"], "defaultMode": "default"})
         home.link("claude", os.environ["E2E_CLAUDE"])
-        home.add_script("await-transcript", AWAIT_TRANSCRIPT)
+        if IS_WINDOWS:
+            home.add_powershell_script("await-transcript", AWAIT_TRANSCRIPT_IN_POWERSHELL)
+            home.env["CLAUDE_CODE_USE_POWERSHELL_TOOL"] = "1"
+        else:
+            home.add_script("await-transcript", AWAIT_TRANSCRIPT)
         home.env |= {
             "ANTHROPIC_API_KEY": KEY,
             "ANTHROPIC_BASE_URL": self.api.url,
@@ -121,7 +128,7 @@ class Claude:
             "hasSeenAutoDefaultNudge": True,
             "theme": "dark",
             "customApiKeyResponses": {"approved": [KEY[-20:]], "rejected": []},
-            "projects": {str(home.project): {"hasTrustDialogAccepted": True}},
+            "projects": {spell_with_slashes(home.project): {"hasTrustDialogAccepted": True}},
         }
         home.write(".claude.json", first_run_answers)
 
@@ -129,7 +136,7 @@ class Claude:
         """Runs the host, and ctx, in another folder from now on."""
         folder.mkdir(parents=True, exist_ok=True)
         state = json.loads((self.home.path / ".claude.json").read_text())
-        state["projects"][str(folder)] = {"hasTrustDialogAccepted": is_trusted}
+        state["projects"][spell_with_slashes(folder)] = {"hasTrustDialogAccepted": is_trusted}
         self.home.write(".claude.json", state)
         self.home.project = folder
 
@@ -176,6 +183,21 @@ for _ in $(seq 2000); do
     sleep 0.02
 done
 """
+
+AWAIT_TRANSCRIPT_IN_POWERSHELL = """
+foreach ($try in 1..400) {
+    foreach ($file in [IO.Directory]::GetFiles("$env:USERPROFILE/.claude/projects", '*.jsonl', 'AllDirectories')) {
+        $reader = [IO.StreamReader][IO.File]::Open($file, 'Open', 'Read', 'ReadWrite, Delete')
+        $text = $reader.ReadToEnd()
+        $reader.Close()
+        if ($text -match "$($args[0]).*`"usage`"") { return }
+    }
+    [Threading.Thread]::Sleep(100)
+}
+"""
+
+# What `call` needs, and no more. To the host, `true` in PowerShell is a program like any other.
+OWN_WAIT = [f"{SHELL_TOOL}(await-transcript *)", *(["PowerShell(true)"] if IS_WINDOWS else [])]
 
 
 def model_flags(model):

@@ -4,6 +4,7 @@ import json
 import os
 
 from .api import OUTPUT_TOKENS, Api, Reply, text_of
+from .system import spell
 
 # Naming a model skips the router's own request.
 MODEL = "gemini-2.5-pro"
@@ -80,7 +81,7 @@ class Gemini:
         self.home.write(self.settings, json.loads(self.settings.read_text()) | settings)
 
     def set_trust(self, level):
-        self.home.write(".gemini/trustedFolders.json", {str(self.home.project): level})
+        self.home.write(".gemini/trustedFolders.json", {spell(self.home.project): level})
 
     def install(self, *flags):
         return self.home.ctx("install", "--yes", "--host", "gemini", *flags)

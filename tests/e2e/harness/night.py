@@ -2,9 +2,10 @@
 
 import json
 import re
-import shlex
 
 from .api import Reply
+from .claude import OWN_WAIT
+from .system import ROOT, spell
 
 EARLIER = "[ctx: the user's earlier messages]"
 CURRENT_NOTES = "Your notes from before the compaction"
@@ -15,9 +16,10 @@ NO_CHECKPOINT = "no checkpoint was written"
 def with_default_permissions(claude):
     """Allows nothing but the tests' own wait. Returns a file that lists each time the host would have asked."""
     asked = claude.home.write(claude.home.root / "asked", "")
-    hook = {"type": "command", "command": f"cat >>{shlex.quote(str(asked))}"}
+    append_input = "fs.appendFileSync(process.argv[1], fs.readFileSync(0))"
+    hook = {"type": "command", "command": "node", "args": ["-e", append_input, spell(asked)]}
     claude.set_up(
-        permissions={"allow": ["Bash(await-transcript *)"], "defaultMode": "default"},
+        permissions={"allow": OWN_WAIT, "defaultMode": "default"},
         hooks={"PermissionRequest": [{"hooks": [hook]}]},
     )
     return asked
@@ -29,7 +31,12 @@ def make_repository(home):
 
 
 def write(path, text, size=None):
-    return Reply([("Write", {"file_path": str(path), "content": text})], size=size)
+    return Reply([("Write", {"file_path": spell(path), "content": text})], size=size)
+
+
+def hand_over_file(request):
+    """The file that /ctx:handoff names."""
+    return re.search(rf"hand-over notes to ({ROOT}.*?\.md)", request.new_text)[1]
 
 
 def enter_worktree(size=None):

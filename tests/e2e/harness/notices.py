@@ -3,6 +3,8 @@
 import re
 from dataclasses import dataclass
 
+from .system import ROOT
+
 GUIDELINES = "# Your context budget"
 JUST_COMPACTED = "[context: just compacted."
 
@@ -61,5 +63,5 @@ def assert_silent(requests):
 
 def notes_file(request):
     """The file that a checkpoint message names."""
-    found = re.search(r"Checkpoint at \d+%: .*?(/\S.*?\.md)", request.new_text)
+    found = re.search(rf"Checkpoint at \d+%: .*?({ROOT}\S.*?\.md)", request.new_text)
     return found and found[1]

@@ -5,6 +5,7 @@ import os
 
 from .api import Reply, text_of
 from .chat import API_KEY, SUBTASK, ChatApi
+from .system import spell
 
 LIMIT = 184_000
 OWN_FILE = ".config/opencode/plugins/ctx.ts"
@@ -25,7 +26,7 @@ def failing_call(size=None):
 
 
 def write(path, text):
-    return Reply([("write", {"filePath": str(path), "content": text})])
+    return Reply([("write", {"filePath": spell(path), "content": text})])
 
 
 def delegate(size=None):
@@ -127,7 +128,7 @@ class OpenCode2(OpenCode):
 
     @staticmethod
     def write(path, text):
-        return Reply([("write", {"path": str(path), "content": text})])
+        return Reply([("write", {"path": spell(path), "content": text})])
 
     @staticmethod
     def delegate(size=None):
