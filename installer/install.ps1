@@ -8,7 +8,7 @@
     # Windows PowerShell's progress bar makes downloads many times slower.
     $ProgressPreference = 'SilentlyContinue'
 
-    # Filled in when a release is packaged.
+    # Written by scripts/set-address, and again when a release is packaged.
     $releaseUrl = ''
 
     $fromSource = "In a copy of ctx's source, run: cargo install --locked --path . ; ctx install"

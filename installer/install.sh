@@ -6,7 +6,7 @@
 {
     set -eu
 
-    # Filled in when a release is packaged.
+    # Written by scripts/set-address, and again when a release is packaged.
     release_url=''
 
     fail() {

@@ -32,6 +32,16 @@ class Platform:
     wheel_tags: str
     needs_glibc: bool = False
 
+    @property
+    def npm_name(self) -> str:
+        # npm's spam filter often refuses a new name that has `win32` in it.
+        return f"{NAME}-{self.system.replace('win32', 'windows')}-{self.processor}"
+
+    @property
+    def runs_on(self) -> list[str]:
+        # Windows on Arm emulates x64.
+        return [self.processor, "arm64"] if self.system == "win32" else [self.processor]
+
 
 def static_linux(processor: str) -> str:
     """A static binary needs no C library, so it gets the tags of both."""
@@ -46,8 +56,8 @@ PLATFORMS = {
     "aarch64-unknown-linux-gnu": Platform("linux", "arm64", "linux_aarch64", needs_glibc=True),
     "x86_64-apple-darwin": Platform("darwin", "x64", "macosx_10_12_x86_64"),
     "aarch64-apple-darwin": Platform("darwin", "arm64", "macosx_11_0_arm64"),
-    "x86_64-pc-windows-msvc": Platform("win32", "x64", "win_amd64"),
-    "x86_64-pc-windows-gnu": Platform("win32", "x64", "win_amd64"),
+    "x86_64-pc-windows-msvc": Platform("win32", "x64", "win_amd64.win_arm64"),
+    "x86_64-pc-windows-gnu": Platform("win32", "x64", "win_amd64.win_arm64"),
 }
 
 Builds = dict[Platform, Path]
@@ -83,6 +93,13 @@ def run(program: str, *arguments: str | Path) -> None:
         sys.exit(f"error: `{program} {' '.join(map(str, arguments))}` failed")
 
 
+def page(runner: str, installer: str, runtime: str) -> str:
+    """What a registry shows. The README would not do: it has other commands, and links that work only in the source."""
+    text = (HERE / "page.md").read_text(encoding="utf-8")
+    text = text.replace("@run@", runner).replace("@install@", installer).replace("@runtime@", runtime)
+    return f"{text}\nThe manual and the source are at <{REPOSITORY}>.\n" if REPOSITORY else text
+
+
 def npm_packages(builds: Builds, work: Path, out: Path) -> None:
     def pack(name: str, fields: dict[str, object]) -> None:
         shared = {"name": name, "version": VERSION, "license": CRATE["license"]}
@@ -91,28 +108,28 @@ def npm_packages(builds: Builds, work: Path, out: Path) -> None:
         shutil.copy(ROOT / "LICENSE", work / name)
         run("npm", "pack", work / name, "--loglevel=error", "--cache", work / "cache", "--pack-destination", out)
 
-    names = {platform: f"{NAME}-{platform.system}-{platform.processor}" for platform in builds}
-    for platform, name in names.items():
-        unpack_binary(platform, builds[platform], work / name / "bin", "npm")
+    for platform, archive in builds.items():
+        name = platform.npm_name
+        unpack_binary(platform, archive, work / name / "bin", "npm")
+        write(work / name / "README.md", f"This is a part of `{NAME}`. To get ctx, run `npx {NAME} install`.\n")
         fields = {
             "description": f"The binary of {NAME} for {platform.system} on {platform.processor}",
             "os": [platform.system],
-            "cpu": [platform.processor],
+            "cpu": platform.runs_on,
             # Yarn would otherwise leave the binary in a zip file.
             "preferUnplugged": True,
         }
         pack(name, fields | ({"libc": ["glibc"]} if platform.needs_glibc else {}))
 
-    (work / NAME).mkdir()
-    for file in [HERE / "npm" / f"{NAME}.js", ROOT / "README.md"]:
-        shutil.copy(file, work / NAME)
+    write(work / NAME / "README.md", page("npx", "npm install -g", "Node"))
+    shutil.copy(HERE / "npm" / f"{NAME}.js", work / NAME)
     fields = {
         "description": CRATE["description"],
         "keywords": CRATE["keywords"],
         # No command is named ctx, so that name always means the installed copy.
         "bin": {NAME: f"{NAME}.js"},
         "engines": {"node": ">=18"},
-        "optionalDependencies": dict.fromkeys(names.values(), VERSION),
+        "optionalDependencies": {platform.npm_name: VERSION for platform in builds},
     }
     pack(NAME, fields)
 
@@ -138,7 +155,7 @@ def wheels(builds: Builds, work: Path, out: Path) -> None:
         unpack_binary(platform, archive, folder / module / "bin", "pypi")
         write(folder / module / "__init__.py", "")
         write(folder / module / "__main__.py", (HERE / "pypi" / "__main__.py").read_bytes())
-        write(about / "METADATA", "\n".join([*headers, "", (ROOT / "README.md").read_text(encoding="utf-8")]))
+        write(about / "METADATA", "\n".join([*headers, "", page("uvx", "pip install", "Python")]))
         write(about / "WHEEL", f"Wheel-Version: 1.0\nGenerator: {NAME}\nRoot-Is-Purelib: false\n{tags}")
         write(about / "entry_points.txt", f"[console_scripts]\n{NAME} = {module}.__main__:main\n")
         write(about / "licenses" / "LICENSE", (ROOT / "LICENSE").read_bytes())

@@ -15,18 +15,14 @@ defaults:
 
 jobs:
   quick:
-    runs-on: ubuntu-latest
+    runs-on: ubuntu-24.04
     timeout-minutes: 45
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v6
         with:
           persist-credentials: false
-      - uses: actions/setup-node@v5
-        with:
-          node-version: lts/*
-      - run: sudo apt-get update -qq && sudo apt-get install -qq --yes iproute2 python3-venv ripgrep tmux
-      - name: Allow the namespaces that isolate the hosts
-        run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
+      - uses: ./.github/actions/tools
+      - uses: ./.github/actions/host-needs
       - run: scripts/e2e -m quick
         env:
           CTX_E2E_LATEST: "1"

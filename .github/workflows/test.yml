@@ -13,32 +13,52 @@ defaults:
   run:
     shell: bash
 
+# Each runner is named by its version, because `-latest` moves to another system without a commit.
 jobs:
-  test:
+  rust:
     strategy:
       fail-fast: false
       matrix:
-        runner: [ubuntu-latest, macos-latest, windows-latest]
+        runner: [ubuntu-24.04, macos-26, windows-2025]
     runs-on: ${{ matrix.runner }}
-    timeout-minutes: 45
+    timeout-minutes: 90
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v6
         with:
           persist-credentials: false
-          # One test builds the first release from the history.
+          # The update tests build the earlier releases from the history.
           fetch-depth: 0
+      - uses: ./.github/actions/tools
       - run: cargo clippy --locked --all-targets -- -D warnings
-      - run: cargo test --locked
+      - run: cargo test --locked --no-fail-fast
       - run: scripts/test-release test
 
-  lint:
-    runs-on: ubuntu-latest
-    timeout-minutes: 20
+  hosts:
+    strategy:
+      fail-fast: false
+      matrix:
+        runner: [ubuntu-24.04, macos-26, windows-2025]
+    runs-on: ${{ matrix.runner }}
+    timeout-minutes: 60
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v6
         with:
           persist-credentials: false
+      - uses: ./.github/actions/tools
+      - uses: ./.github/actions/host-needs
+      - run: scripts/e2e -m quick
+
+  lint:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - uses: ./.github/actions/tools
       - uses: mamba-org/setup-micromamba@v3
+        with:
+          init-shell: none
       - run: cargo fmt --check
       - run: cargo clippy --locked --no-default-features -- -D warnings
       - run: scripts/test-release lint

@@ -16,7 +16,9 @@ function fail(message, hint) {
 
 /** @returns {string} */
 function findBinary() {
-  const platform = `${process.platform}-${process.arch}`;
+  // Windows on Arm runs the x64 build.
+  const processor = IS_WINDOWS && process.arch === "arm64" ? "x64" : process.arch;
+  const platform = `${IS_WINDOWS ? "windows" : process.platform}-${processor}`;
   const name = `ctx-aware-${platform}`;
   if (!(name in optionalDependencies)) {
     fail(`there is no build of ctx for ${platform}`, "in a copy of ctx's source, run: cargo run --release -- install");

@@ -12,7 +12,7 @@ use semver::Version;
 use super::package::Package;
 use crate::env::{BINARY_NAME, Env};
 use crate::fs::atomic::{self, Access};
-use crate::fs::{is_same_file, resolve};
+use crate::fs::{is_same_file, resolve, settings};
 use crate::{platform, process};
 
 /// Every build contains its package's name and the first line of its help.
@@ -21,8 +21,7 @@ const SIGNATURES: [&str; 2] = ["ctx-aware", "Tells a coding agent how much conte
 pub const START_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Parts of a path that show who put a program there, with the command that updates it. `^` is the root.
-const MANAGERS: [(&str, &str); 8] = [
-    ("/cellar/", "`brew upgrade ctx-aware`"),
+const MANAGERS: [(&str, &str); 7] = [
     ("^/nix/store/", "`nix profile upgrade ctx-aware`"),
     ("/scoop/apps/", "`scoop update ctx-aware`"),
     ("/winget/packages/", "`winget upgrade ctx-aware`"),
@@ -39,7 +38,7 @@ pub fn how_to_update(program: &Path, env: &Env) -> Option<String> {
 }
 
 /// What updates `program`, if it belongs to a package manager that keeps it under a stable name.
-fn manager_of(program: &Path, env: &Env) -> Option<&'static str> {
+fn manager_of(program: &Path, env: &Env) -> Option<String> {
     // Node or Python may itself come from one of those managers.
     if Package::holding(program).is_some() {
         return None;
@@ -47,13 +46,23 @@ fn manager_of(program: &Path, env: &Env) -> Option<&'static str> {
     let program = program.canonicalize().ok()?;
     let cargo_list = program.parent()?.with_file_name(".crates.toml");
     if fs::read_to_string(cargo_list).is_ok_and(|list| list.contains("\"ctx-aware ")) {
-        return Some("`cargo install --force`, from the same source as before");
+        return Some("`cargo install --force`, from the same source as before".to_owned());
     }
     // What the folders above the user's own are called says nothing.
     let below = [&env.data, &env.home].into_iter().find_map(|own| program.strip_prefix(resolve(own)).ok());
     let spelled = below.map_or_else(|| format!("^{}", program.display()), |below| format!("/{}", below.display()));
     let spelled = spelled.replace('\\', "/").to_lowercase();
-    MANAGERS.iter().find(|(part, _)| spelled.contains(part)).map(|(_, command)| *command)
+    if spelled.contains("/cellar/") {
+        let tap = homebrew_tap(&program).map(|tap| format!("{tap}/")).unwrap_or_default();
+        return Some(format!("`brew upgrade {tap}ctx-aware`"));
+    }
+    MANAGERS.iter().find(|(part, _)| spelled.contains(part)).map(|(_, command)| (*command).to_owned())
+}
+
+/// The tap that `program` came from. Homebrew 6 trusts a tap's formula only once it has been given the full name.
+fn homebrew_tap(program: &Path) -> Option<String> {
+    let receipt = settings::peek(&program.parent()?.with_file_name("INSTALL_RECEIPT.json"))?;
+    Some(receipt.get("/source/tap")?.as_str()?.to_owned())
 }
 
 /// What `ctx update` says in a packager's build.

@@ -107,9 +107,13 @@ pub fn compare(a: &str, b: &str) -> Ordering {
     cmp_versions(a, b).unwrap_or(Ordering::Equal)
 }
 
-/// `target`, then the published target that runs wherever it does.
+/// `target`, then the published target that runs wherever it does. Windows on Arm emulates x64.
 fn runnable_targets(target: &str) -> [String; 2] {
-    [target.to_owned(), target.replace("-linux-gnu", "-linux-musl").replace("-windows-gnu", "-windows-msvc")]
+    let published = match target.split_once('-') {
+        Some(("x86_64" | "aarch64", system)) if system.contains("windows") => "x86_64-pc-windows-msvc".to_owned(),
+        _ => target.replace("-linux-gnu", "-linux-musl"),
+    };
+    [target.to_owned(), published]
 }
 
 /// Ed25519 keys in hex. There may be several, so that one can be retired.
@@ -133,6 +137,19 @@ fn parse_keys(keys: &str) -> Result<Vec<VerifyingKey>> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_build_from_source_updates_to_the_published_one_that_runs_there() {
+        for (own, published) in [
+            ("aarch64-pc-windows-msvc", "x86_64-pc-windows-msvc"),
+            ("x86_64-pc-windows-gnu", "x86_64-pc-windows-msvc"),
+            ("i686-pc-windows-msvc", "i686-pc-windows-msvc"),
+            ("aarch64-unknown-linux-gnu", "aarch64-unknown-linux-musl"),
+            ("aarch64-apple-darwin", "aarch64-apple-darwin"),
+        ] {
+            assert_eq!(runnable_targets(own), [own, published]);
+        }
+    }
 
     #[test]
     fn a_damaged_key_is_an_error_and_not_the_absence_of_one() {

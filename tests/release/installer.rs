@@ -11,6 +11,17 @@ fn source(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }
 
+/// A copy of an installer without the address that `scripts/set-address` may have written, which no test may ask.
+fn without_an_address(installer: &str, home: &Home) -> PathBuf {
+    let script = text(&source(installer));
+    let is_the_address =
+        |line: &&str| ["release_url='", "$releaseUrl = '"].iter().any(|it| line.trim().starts_with(it));
+    let line = script.lines().find(is_the_address).unwrap();
+    let copy = home.temporary().join(Path::new(installer).file_name().unwrap());
+    fs::write(&copy, script.replacen(line, &format!("{}''", line.split('\'').next().unwrap()), 1)).unwrap();
+    copy
+}
+
 fn release() -> Server {
     Server::of_folder(&builds::folder("old"))
 }
@@ -58,7 +69,8 @@ fn powershell_installs_only_what_it_has_verified() {
     for shell in if cfg!(windows) { &["pwsh", "powershell"][..] } else { &["pwsh"] } {
         installs_only_what_it_has_verified(|home, url| {
             let mut command = home.command(tool(shell));
-            command.args(["-NoProfile", "-ExecutionPolicy", "Bypass", "-File"]).arg(source("installer/install.ps1"));
+            command.args(["-NoProfile", "-ExecutionPolicy", "Bypass", "-File"]);
+            command.arg(without_an_address("installer/install.ps1", home));
             run(command.args(["--yes", "--no-plugin"]).env("CTX_RELEASE_URL", url))
         });
     }
@@ -85,7 +97,8 @@ fn bash_installs_only_what_it_has_verified() {
     let bash = crate::home::bash();
     installs_only_what_it_has_verified(|home, url| {
         let mut command = home.command(&bash);
-        run(command.arg(source("installer/install.sh")).args(["--yes", "--no-plugin"]).env("CTX_RELEASE_URL", url))
+        command.arg(without_an_address("installer/install.sh", home));
+        run(command.args(["--yes", "--no-plugin"]).env("CTX_RELEASE_URL", url))
     });
 }
 
@@ -105,7 +118,7 @@ mod piped {
             }
             let mut command = home.command(tool("dash"));
             command.args(["-s", "--", "--yes", "--no-plugin"]).env("PATH", tools.path()).env("CTX_RELEASE_URL", url);
-            feed(&mut command, text(&source("installer/install.sh")))
+            feed(&mut command, text(&without_an_address("installer/install.sh", home)))
         });
     }
 
@@ -123,7 +136,8 @@ mod piped {
     #[test]
     fn the_setup_skill_without_an_address_says_how_to_get_ctx() {
         let home = Home::new();
-        run(home.command("/bin/sh").arg(source("plugin/scripts/install.sh")).arg("--yes")).fails("cargo install");
+        let installer = without_an_address("plugin/scripts/install.sh", &home);
+        run(home.command("/bin/sh").arg(installer).arg("--yes")).fails("cargo install");
     }
 
     #[test]

@@ -3,6 +3,8 @@
 //! The ignored tests need more than Rust. `scripts/test-release` provides it and runs them.
 #![cfg(feature = "update")]
 
+#[cfg(unix)]
+mod address;
 mod builds;
 #[path = "../common/mod.rs"]
 mod common;

@@ -206,6 +206,7 @@ fn each_platform_gets_its_own_binary_whatever_its_c_library() {
         ("--os darwin --cpu x64", "x86_64-apple-darwin", "x86_64-apple-darwin"),
         ("--os darwin --cpu arm64", "aarch64-apple-darwin", "aarch64-apple-darwin"),
         ("--os win32 --cpu x64", "x86_64-pc-windows-msvc", "x86_64-pc-windows-msvc"),
+        ("--os win32 --cpu arm64", "aarch64-pc-windows-msvc", "x86_64-pc-windows-msvc"),
     ] {
         let user = User::of("everywhere");
         let script = format!(
@@ -215,6 +216,29 @@ fn each_platform_gets_its_own_binary_whatever_its_c_library() {
         );
         let ran = run(&mut user.types(&script));
         assert_eq!(ran.stdout, format!("echo {target}\n").repeat(2), "{ran:#?}");
+    }
+}
+
+#[test]
+#[ignore = "needs the packages"]
+fn the_npm_launcher_finds_the_x64_build_on_windows_on_arm() {
+    let user = User::of("everywhere");
+    let script = r#"cd "$TOOLS" && npm install --silent --prefix . --os win32 --cpu arm64 ctx-aware && node -e '
+        Object.defineProperties(process, {platform: {value: "win32"}, arch: {value: "arm64"}}); require("ctx-aware/ctx-aware.js")'"#;
+    run(&mut user.types(script)).succeeds("x86_64-pc-windows-msvc");
+}
+
+#[test]
+#[ignore = "needs the packages"]
+fn each_registrys_page_has_its_own_route_and_no_relative_link() {
+    let user = User::of("everywhere");
+    for (runner, script) in [
+        ("npx", r#"npm install --silent -g ctx-aware && cat "$TOOLS/lib/node_modules/ctx-aware/README.md""#),
+        ("uvx", r#"uv pip install --quiet --target "$TOOLS/site" ctx-aware && cat "$TOOLS"/site/*/METADATA"#),
+    ] {
+        let page = run(&mut user.types(script));
+        page.succeeds(&format!("\n{runner} ctx-aware install\n"));
+        assert!(!["cargo", "](", "@"].iter().any(|unwanted| page.stdout.contains(unwanted)), "{}", page.stdout);
     }
 }
 

@@ -163,6 +163,19 @@ fn a_package_managers_binary_is_left_alone() {
 }
 
 #[test]
+#[cfg(unix)]
+fn homebrews_binary_is_upgraded_by_its_full_name() {
+    let home = Home::new();
+    let keg = home.temporary().join("Cellar/ctx-aware/1.0.0");
+    fs::create_dir_all(keg.join("bin")).unwrap();
+    run(home.command("install").arg(BUILT).arg(keg.join("bin"))).succeeds("");
+    let update = || run(home.command(keg.join("bin/ctx")).arg("update"));
+    update().fails("`brew upgrade ctx-aware`");
+    write(&keg.join("INSTALL_RECEIPT.json"), r#"{"source": {"tap": "someone/tools", "spec": "stable"}}"#);
+    update().fails("`brew upgrade someone/tools/ctx-aware`");
+}
+
+#[test]
 fn hooks_and_the_status_line_never_ask_for_a_release() {
     let (home, server) = (Home::new(), releasing("99.0.0", b""));
     for (arguments, saying) in [(&["hook", "claude"][..], "additionalContext"), (&["statusline", "--tee"], "session")] {

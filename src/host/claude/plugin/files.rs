@@ -20,8 +20,6 @@ macro_rules! plugin_files {
 
 const HOOKS_FILE: &str = "hooks/hooks.json";
 const INSTALLER_FILE: &str = "scripts/install.sh";
-/// The installer's line that `scripts/package` also fills in.
-const NO_ADDRESS: &str = "release_url=''";
 /// Tells the launcher and the module where the binary is, with `~` for the home folder.
 const BINARY_FILE: &str = "binary";
 /// `skills` is often a link into a repository of dotfiles, where these files would be clutter that every update changes.
@@ -81,10 +79,9 @@ pub fn files(binary: &Path, env: &Env) -> Files {
         let manifest: Value = serde_json::from_str(text).unwrap_or_default();
         format!("{:#}\n", serde_json::json!({"modules": manifest["modules"]}))
     };
-    let address = Shell::Posix.quote(crate::env::built_in_address().unwrap_or_default());
     let files = FILES.iter().map(|&(path, text)| match path {
         HOOKS_FILE => (path, without_hooks(text)),
-        INSTALLER_FILE => (path, text.replacen(NO_ADDRESS, &format!("release_url={address}"), 1)),
+        INSTALLER_FILE => (path, with_the_builds_address(text)),
         _ => (path, text.to_owned()),
     });
     let binary = match binary.strip_prefix(&env.home) {
@@ -101,6 +98,15 @@ pub fn files(binary: &Path, env: &Env) -> Files {
         is_essential: false,
         receipt_name: Some(RECEIPT_FILE),
         generated: Some((".claude-plugin/types", "tsconfig.json")),
+    }
+}
+
+/// Rewrites the installer's line that `scripts/package` also does. A build without an address keeps the source's.
+fn with_the_builds_address(installer: &str) -> String {
+    let line = installer.lines().map(str::trim).find(|line| line.starts_with("release_url="));
+    match line.zip(crate::env::built_in_address()) {
+        Some((line, address)) => installer.replacen(line, &format!("release_url={}", Shell::Posix.quote(address)), 1),
+        None => installer.to_owned(),
     }
 }
 
