@@ -25,7 +25,7 @@ pub fn is_within_a_repository(folder: &Path) -> bool {
 fn path_in(file: PathBuf, prefix: &str) -> Option<PathBuf> {
     let bytes = crate::platform::read_bounded(&file, 4096).ok()??;
     let named = file.with_file_name("").join(str::from_utf8(&bytes).ok()?.strip_prefix(prefix)?.trim());
-    dunce::canonicalize(named).ok()
+    crate::platform::real_path(&named).ok()
 }
 
 /// The main checkout of the repository at `root`, and its linked worktrees.
@@ -40,7 +40,7 @@ pub fn checkouts(root: &Path) -> Vec<PathBuf> {
 pub fn main_checkout(root: &Path) -> Option<PathBuf> {
     let own = path_in(root.join(".git"), "gitdir:")?;
     // An archive can hold a `.git` file that names a trusted repository. Only a real worktree is named in return.
-    let is_mutual = path_in(own.join("gitdir"), "")? == dunce::canonicalize(root.join(".git")).ok()?;
+    let is_mutual = path_in(own.join("gitdir"), "")? == crate::platform::real_path(&root.join(".git")).ok()?;
     let common = path_in(own.join("commondir"), "").filter(|common| is_mutual && own.starts_with(common))?;
     common.ends_with(".git").then(|| common.parent().map(Path::to_owned))?
 }

@@ -14,6 +14,7 @@ use crate::env::Env;
 use crate::error::{hint_of, hinted};
 use crate::fs::resolve;
 use crate::jsonc::Position;
+use crate::platform::real_path;
 use crate::{git, text};
 
 pub(super) const PROJECT_FILE: &str = ".ctx.toml";
@@ -160,8 +161,8 @@ impl Layer {
 
     /// Whether `path` is in this layer's folder once links are followed.
     fn holds(&self, path: &Path) -> bool {
-        let folder = self.path.parent().and_then(|folder| folder.canonicalize().ok());
-        path.canonicalize().ok().zip(folder).is_some_and(|(path, folder)| path.starts_with(folder))
+        let folder = self.path.parent().and_then(|folder| real_path(folder).ok());
+        real_path(path).ok().zip(folder).is_some_and(|(path, folder)| path.starts_with(folder))
     }
 }
 

@@ -26,7 +26,7 @@ pub struct Staged {
 
 /// Callers hold ctx's setup lock, so the temporary name can be fixed: a rerun clears what a kill left.
 pub fn stage(path: &Path, bytes: &[u8], access: Access) -> io::Result<Staged> {
-    let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+    let target = platform::real_path(path).unwrap_or_else(|_| path.to_owned());
     let name = target.file_name().unwrap_or_default().to_string_lossy();
     let staged = Staged { temporary: target.with_file_name(format!(".{name}.{TEMPORARY}")), target };
     if let Some(folder) = staged.target.parent() {

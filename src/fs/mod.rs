@@ -8,10 +8,11 @@ use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
+use crate::platform::real_path;
+
 /// `path` with its links followed, as far as it exists.
 pub fn resolve(path: &Path) -> PathBuf {
-    let through =
-        |known: &Path| Some(known.canonicalize().ok()?.iter().chain(path.strip_prefix(known).ok()?).collect());
+    let through = |known: &Path| Some(real_path(known).ok()?.iter().chain(path.strip_prefix(known).ok()?).collect());
     path.ancestors().find_map(through).unwrap_or_else(|| path.to_owned())
 }
 

@@ -7,7 +7,7 @@ mod windows;
 
 use std::fs::{File, TryLockError};
 use std::io::{self, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 #[cfg(unix)]
@@ -28,6 +28,12 @@ pub fn lock_within(file: &File, timeout: Duration) -> io::Result<()> {
             Err(TryLockError::WouldBlock) => std::thread::sleep(timeout / 400),
         }
     }
+}
+
+/// `path` with its links followed. On Windows the standard library's answer starts with `\\?\`, which people do not
+/// write and hosts do not store.
+pub fn real_path(path: &Path) -> io::Result<PathBuf> {
+    dunce::canonicalize(path)
 }
 
 fn birth(file: &std::fs::Metadata) -> Option<u128> {

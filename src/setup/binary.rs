@@ -44,7 +44,7 @@ fn manager_of(program: &Path, env: &Env) -> Option<&'static str> {
     if Package::holding(program).is_some() {
         return None;
     }
-    let program = program.canonicalize().ok()?;
+    let program = platform::real_path(program).ok()?;
     let cargo_list = program.parent()?.with_file_name(".crates.toml");
     if fs::read_to_string(cargo_list).is_ok_and(|list| list.contains("\"ctx-aware ")) {
         return Some("`cargo install --force`, from the same source as before");

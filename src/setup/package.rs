@@ -23,7 +23,7 @@ pub enum Package {
 
 impl Package {
     pub fn holding(program: &Path) -> Option<Self> {
-        stored::load(&program.canonicalize().ok()?.with_file_name(LABEL)).ok()?
+        stored::load(&crate::platform::real_path(program).ok()?.with_file_name(LABEL)).ok()?
     }
 
     pub(super) fn origin_file(env: &Env) -> PathBuf {

@@ -128,6 +128,13 @@ fn only_the_commands_read_the_environment_and_print() {
 }
 
 #[test]
+fn one_function_follows_links() {
+    for (module, source) in Sources::of_the_crate().0.iter().filter(|(module, _)| module[0] != "platform") {
+        assert!(!source.code.contains("canonicalize("), "{module:?} should call `platform::real_path`");
+    }
+}
+
+#[test]
 fn the_budget_is_pure() {
     let sources = Sources::of_the_crate();
     for (module, source) in sources.0.iter().filter(|(module, _)| module[0] == "budget") {

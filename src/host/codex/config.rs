@@ -109,7 +109,7 @@ impl Config {
 
     fn trust_in(&self, folder: &Path) -> Option<bool> {
         let real = resolve(folder);
-        let spellings = [dunce::simplified(&real), folder].map(Path::to_string_lossy);
+        let spellings = [&real, folder].map(Path::to_string_lossy);
         let is_it = |key: &str| {
             spellings.iter().any(|path| if cfg!(windows) { path.eq_ignore_ascii_case(key) } else { path == key })
         };

@@ -15,7 +15,7 @@ use crate::jsonc::Document;
 const DEFAULT_TIMEOUT: u64 = 600;
 
 pub fn unapproved(file: &Path, settings: &Document, config: &Config, env: &Env) -> Option<Finding> {
-    let spellings = [Some(file.to_owned()), file.canonicalize().ok()];
+    let spellings = [Some(file.to_owned()), crate::platform::real_path(file).ok()];
     let is_approved = |handler: &Handler<'_>| {
         spellings.iter().flatten().any(|file| {
             let key = format!("{}:{}:{}:{}", file.display(), snake_case(handler.event), handler.group, handler.index);

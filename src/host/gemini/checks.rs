@@ -63,7 +63,7 @@ pub fn distrust(settings: &Settings<'_>, folder: &Path, env: &Env, project: &Pat
 /// The most specific rule that covers `project` decides. Where case is ignored, the host saves paths in lower case.
 fn trust_in(list: &Document, project: &Path, ignores_case: bool) -> Option<bool> {
     let normal = |path: &Path| -> PathBuf {
-        let real = dunce::simplified(&resolve(path)).to_owned();
+        let real = resolve(path);
         if ignores_case { real.to_string_lossy().to_lowercase().into() } else { real }
     };
     let project = normal(project);

@@ -123,7 +123,7 @@ fn personal(request: &Request<'_>, choices: &Choices, mut entries: Entries) -> R
 }
 
 fn repository_remark(folder: &Path, env: &Env) -> Option<String> {
-    let repository = env.show(dunce::simplified(git::root(&resolve(folder))?));
+    let repository = env.show(git::root(&resolve(folder))?);
     Some(format!(
         "{} is inside the git repository {repository}. Git will ignore it, so run `ctx install` on each machine.",
         env.show(folder)
