@@ -176,7 +176,7 @@ impl<'a> Planner<'a> {
             site.scope == Scope::Project && !placed.starts_with(&env.home) && self.placement.is_on_path(env);
         let binary = match installed_as.or(is_shared.then_some(BARE)) {
             Some(BARE) => return (placed.clone(), BARE.to_owned()),
-            Some(program) => program.strip_prefix("$HOME/").map_or_else(|| program.into(), |rest| env.home.join(rest)),
+            Some(program) => shell::path_of(program, env),
             None => placed.clone(),
         };
         let program = site.host.shell(env).program(&binary, env);

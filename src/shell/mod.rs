@@ -4,6 +4,7 @@ mod forms;
 mod redact;
 mod words;
 
+use std::env::consts::EXE_EXTENSION;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -86,6 +87,17 @@ fn double(text: &str, marks: &[char]) -> String {
     text.chars().flat_map(|c| marks.contains(&c).then_some(c).into_iter().chain([c])).collect()
 }
 
+/// The binary that one of ctx's entries names, spelled as this system spells it: texts are made from it and compared.
+pub fn path_of(program: &str, env: &Env) -> PathBuf {
+    let path = program.strip_prefix("$HOME/").map_or_else(|| program.into(), |rest| env.home.join(rest));
+    as_program(path.components().collect())
+}
+
+/// Windows' shells add the `.exe` that a command leaves out.
+fn as_program(path: PathBuf) -> PathBuf {
+    if path.extension().is_none() && !path.is_file() { path.with_extension(EXE_EXTENSION) } else { path }
+}
+
 /// The file that `word` names, if it exists. The outer `None` means that only the shell can tell.
 pub fn locate(word: &str, env: &Env) -> Option<Option<PathBuf>> {
     let in_home = ["~/", "$HOME/", "${HOME}/"].into_iter().find_map(|prefix| word.strip_prefix(prefix));
@@ -94,7 +106,7 @@ pub fn locate(word: &str, env: &Env) -> Option<Option<PathBuf>> {
     }
     let path = in_home.map_or_else(|| PathBuf::from(word), |rest| env.home.join(rest));
     match (path.is_absolute(), word.contains(['/', '\\'])) {
-        (true, _) => Some(path.is_file().then_some(path)),
+        (true, _) => Some(Some(as_program(path)).filter(|path| path.is_file())),
         (false, false) => Some(env.which(word)),
         // Relative to whichever project is open, unless it names a drive of another system.
         (false, true) => word.contains(':').then_some(None),
