@@ -28,6 +28,9 @@ pub fn clock_ms() -> u64 {
 #[derive(Clone, Default)]
 pub struct Env {
     pub home: PathBuf,
+    /// The home folder by Windows' own account, whatever USERPROFILE says. With CTX_HOME set ctx asks the system for
+    /// no folder, so that a scratch home stays apart from the real one.
+    pub system_home: Option<PathBuf>,
     pub config: PathBuf,
     /// Receipts and backups: what must survive.
     pub data: PathBuf,
@@ -51,7 +54,8 @@ impl Env {
         let project = directories::ProjectDirs::from("", "", "ctx-aware").ok_or_else(no_home)?;
         let data = project.data_local_dir().to_owned();
         let state = project.state_dir().map_or_else(|| data.join("state"), Path::to_owned);
-        Ok(Self { config: project.config_dir().to_owned(), data, state, ..env })
+        let system_home = directories::BaseDirs::new().map(|folders| folders.home_dir().to_owned());
+        Ok(Self { system_home, config: project.config_dir().to_owned(), data, state, ..env })
     }
 
     pub fn with_own_folder(self, root: &Path) -> Self {
@@ -105,6 +109,7 @@ impl Env {
             Ok(rest) => Path::new("~").join(rest),
             Err(_) => path.to_owned(),
         };
-        crate::text::printable(&shown.to_string_lossy())
+        // Windows takes both separators, so a path that was put together may have some of each.
+        crate::text::printable(&shown.to_string_lossy().replace('/', std::path::MAIN_SEPARATOR_STR))
     }
 }

@@ -146,7 +146,9 @@ impl Host for Codex {
     }
 
     fn folder(&self, env: &Env) -> PathBuf {
-        env.path_var(PROFILE.folder_variable).unwrap_or_else(|| env.home.join(".codex"))
+        // Unlike the other hosts, Codex does not follow USERPROFILE.
+        let home = env.system_home.as_ref().unwrap_or(&env.home);
+        env.path_var(PROFILE.folder_variable).unwrap_or_else(|| home.join(".codex"))
     }
 
     fn main_file(&self, scope: Scope, env: &Env, project: &Path) -> Option<PathBuf> {
