@@ -264,7 +264,8 @@ impl dialoguer::theme::Theme for Plain {
 
 /// Runs one prompt. Esc and Ctrl-C give `None`, with the cursor back on.
 pub fn try_ask<T>(prompt: impl FnOnce() -> dialoguer::Result<Option<T>>) -> Result<Option<T>> {
-    platform::ignore_interrupts(true);
+    // A prompt on Windows does not see Ctrl-C as a key, so ignoring it there would leave it without effect.
+    platform::ignore_interrupts(cfg!(unix));
     let answer = prompt();
     let _ = Term::stderr().show_cursor();
     platform::ignore_interrupts(false);

@@ -52,8 +52,11 @@ impl TimedStdin {
 /// Windows has no file-size signal.
 pub fn survive_file_size_limit() {}
 
-/// The console reports Ctrl-C to a prompt as a key.
-pub fn ignore_interrupts(_ignore: bool) {}
+/// Children that start meanwhile ignore Ctrl-C too.
+pub fn ignore_interrupts(ignore: bool) {
+    // SAFETY: with no handler, the call only sets a flag of this process.
+    unsafe { windows_sys::Win32::System::Console::SetConsoleCtrlHandler(None, ignore.into()) };
+}
 
 pub(super) fn open_without_waiting(path: &Path) -> io::Result<File> {
     File::open(path)
