@@ -76,6 +76,10 @@ pub enum Command {
     /// See ctx at work in a temporary home; this needs no agent and changes nothing of yours
     Demo,
     /// Print shell completions
+    ///
+    /// In PowerShell, add this line to your $PROFILE:
+    ///   ctx completions powershell | Out-String | Invoke-Expression
+    #[command(verbatim_doc_comment)]
     Completions {
         /// The shell to complete for
         shell: clap_complete::Shell,
