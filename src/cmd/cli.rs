@@ -76,10 +76,9 @@ pub enum Command {
     /// See ctx at work in a temporary home; this needs no agent and changes nothing of yours
     Demo,
     /// Print shell completions
-    ///
-    /// In PowerShell, add this line to your $PROFILE:
-    ///   ctx completions powershell | Out-String | Invoke-Expression
-    #[command(verbatim_doc_comment)]
+    #[command(
+        after_help = "In PowerShell, add this line to your $PROFILE:\n  ctx completions powershell | Out-String | Invoke-Expression"
+    )]
     Completions {
         /// The shell to complete for
         shell: clap_complete::Shell,

@@ -80,7 +80,8 @@ pub fn run(arguments: &cli::Install) -> Result<()> {
 
 /// Shows each host's answer as it comes.
 fn ask_the_hosts(choices: &Choices, env: &Env, project: &Path) -> Vec<Finding> {
-    let findings = choices.hosts.iter().flat_map(|host| Asked::new(*host, env, project).findings(&[choices.scope]));
+    let findings =
+        choices.hosts.iter().flat_map(|host| Asked::new(*host, env, project).findings(&[choices.scope], true));
     findings.filter(overview::is_for_now).inspect(ui::show_finding).collect()
 }
 

@@ -91,6 +91,8 @@ impl SetAside {
                 planner.add_patch(site, &mut plan, |entries| Entries {
                     // The first release recognises only commands in its own words.
                     write_command: |form, shell, program| form.write_former(shell, program),
+                    either_shell: None,
+                    direct_program: None,
                     ..with_claims(entries, site, &claims, false)
                 })?;
             } else {

@@ -44,7 +44,8 @@ impl Asked {
     }
 
     /// `scopes` are those at which ctx is installed for this host.
-    pub fn findings(self, scopes: &[Scope]) -> Vec<Finding> {
+    /// A host lists hooks without starting them, so `can_start` says whether ctx's own checks found that it could.
+    pub fn findings(self, scopes: &[Scope], can_start: bool) -> Vec<Finding> {
         let Answer { checked, mut findings, runs_hooks, scopes: covered, .. } = match self.answer {
             Ok(answer) => answer,
             Err(finding) => return vec![finding],
@@ -59,7 +60,7 @@ impl Asked {
                 "run `ctx install`, and see what /hooks shows",
             ));
         }
-        let verdict = if runs_hooks { "; it runs ctx's hooks" } else { "" };
+        let verdict = if runs_hooks && can_start { "; it runs ctx's hooks" } else { "" };
         findings.push(Finding::ok(FindingId::Live, format!("checked with {title}: {checked}{verdict}")));
         findings
     }

@@ -168,7 +168,10 @@ impl Checked {
         }
         let asked = Asked::new(host, env, project);
         self.findings.retain(|(site, guess)| !asked.overrules(site, guess));
-        asked.findings(&scopes)
+        let stops_hooks = |(site, finding): &(Site, Finding)| {
+            site.host == host && [FindingId::BinaryMissing, FindingId::EntriesWrongShell].contains(&finding.id)
+        };
+        asked.findings(&scopes, !self.findings.iter().any(stops_hooks))
     }
 
     fn unhooked(&self, host: &'static dyn Host, planner: &Planner<'_>) -> Option<Finding> {

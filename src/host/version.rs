@@ -1,9 +1,12 @@
 //! The version of a host's program.
 
-use std::path::Path;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::Mutex;
 use std::time::Duration;
 
+use super::Host;
 use crate::env::Env;
 use crate::fs::resolve;
 use crate::fs::settings::peek;
@@ -17,8 +20,21 @@ pub struct Version {
 }
 
 pub fn of(program: &Path, env: &Env) -> Option<Version> {
-    let said = of_npm_package(program).or_else(|| ask(program, env))?;
-    version_in(&said).map(|(number, major)| Version { number: number.to_owned(), major })
+    // One command may plan many times, and the answer may take a start of the host.
+    static SAID: Mutex<BTreeMap<PathBuf, Option<String>>> = Mutex::new(BTreeMap::new());
+    let mut said = SAID.lock().ok()?;
+    let said = said.entry(program.to_owned()).or_insert_with(|| of_npm_package(program).or_else(|| ask(program, env)));
+    version_in(said.as_ref()?).map(|(number, major)| Version { number: number.to_owned(), major })
+}
+
+/// A host that is not on PATH, or does not say, is taken to be up to date.
+pub fn is_before(host: &dyn Host, wanted: [u32; 3], env: &Env) -> bool {
+    let version = env.which(host.profile().name).and_then(|program| of(&program, env));
+    version.is_some_and(|version| !is_at_least(&version.number, wanted))
+}
+
+pub fn is_at_least(version: &str, wanted: [u32; 3]) -> bool {
+    version.split('.').map_while(|part| part.parse::<u32>().ok()).ge(wanted)
 }
 
 /// This saves starting the host. Those written for Node take seconds to answer, and some write files as they do.

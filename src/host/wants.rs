@@ -4,9 +4,13 @@ use std::path::{Path, PathBuf};
 
 use super::json_hooks::Entries;
 use super::options::{Answers, InstallOption};
-use super::{Host, Scope, Site};
+use super::{Host, Scope, Site, version};
 use crate::config::Config;
 use crate::env::Env;
+use crate::shell;
+
+/// The word for a ctx that the shell is to find on PATH.
+pub const BARE_PROGRAM: &str = "ctx";
 
 /// What the user wants installed.
 #[derive(Clone, Default)]
@@ -53,6 +57,19 @@ impl Request<'_> {
         let unchanged = Entries::unchanged(self.site.host, self.env);
         let plain_program = unchanged.shell.plain_program(self.binary, self.env);
         Entries { program: self.program.clone(), plain_program, hooks: Some(true), ..unchanged }
+    }
+
+    /// The binary's path, if the hooks in `file` are to start it with no shell, which the host can do `since` a version.
+    /// That is for Windows alone: a shell takes long to start there, but elsewhere it cheaply hides a missing ctx.
+    pub fn direct_program(&self, file: &Path, since: [u32; 3]) -> Option<String> {
+        // Asking for the version starts the host.
+        let writes_hooks = match self.goal {
+            Goal::Install(_) => true,
+            Goal::Refresh => file.exists(),
+            Goal::FirstRun | Goal::Uninstall => false,
+        };
+        (cfg!(windows) && writes_hooks && !version::is_before(self.site.host, since, self.env))
+            .then(|| shell::with_slashes(self.binary))
     }
 
     /// The answer to `option` in this install, or else in the config. `None` keeps things as they are.

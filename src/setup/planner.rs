@@ -19,7 +19,7 @@ use crate::error::hinted;
 use crate::fs::{is_same_file, resolve, settings};
 use crate::host::json_hooks::Entries;
 use crate::host::options::ADD_TO_PATH;
-use crate::host::wants::{Artifact, Choices, Goal, Request};
+use crate::host::wants::{Artifact, BARE_PROGRAM, Choices, Goal, Request};
 use crate::host::{Host, Scope, Site, json_hooks};
 use crate::jsonc::Document;
 use crate::shell::StatusLine;
@@ -168,14 +168,13 @@ impl<'a> Planner<'a> {
 
     /// The binary that `site` is to run, and the word for it in the host's shell.
     pub(super) fn program(&self, site: &Site, installed_as: Option<&str>) -> (PathBuf, String) {
-        const BARE: &str = "ctx";
         let env = self.env;
         let placed = &self.placement.path;
         // A committed file cannot name a path that only this machine has.
         let is_shared =
             site.scope == Scope::Project && !placed.starts_with(&env.home) && self.placement.is_on_path(env);
-        let binary = match installed_as.or(is_shared.then_some(BARE)) {
-            Some(BARE) => return (placed.clone(), BARE.to_owned()),
+        let binary = match installed_as.or(is_shared.then_some(BARE_PROGRAM)) {
+            Some(BARE_PROGRAM) => return (placed.clone(), BARE_PROGRAM.to_owned()),
             Some(program) => shell::path_of(program, env),
             None => placed.clone(),
         };

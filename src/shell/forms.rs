@@ -1,7 +1,7 @@
 //! ctx's own entries. One template both writes a form and recognises it.
 
-use super::Shell;
 use super::words::{Word, programs, words};
+use super::{EitherShell, Shell};
 
 const PROGRAM: &str = "@program@";
 const ARGUMENT: &str = "@argument@";
@@ -81,6 +81,12 @@ impl Form<'_> {
         self.fill(self.template(shell), shell, program)
     }
 
+    /// The command text for a host that may run it in either shell.
+    pub fn write_for_either(self, program: &EitherShell) -> String {
+        let posix = self.write(Shell::Posix, &program.posix);
+        EitherShell { posix, powershell: self.write(Shell::PowerShell, &program.powershell) }.join()
+    }
+
     /// The command text in its former wording, for handing over to a release that recognises no other.
     pub fn write_former(self, shell: Shell, program: &str) -> String {
         self.fill(self.former_template(shell).unwrap_or(self.template(shell)), shell, program)
@@ -99,7 +105,12 @@ impl Form<'_> {
 
     /// The program and argument of `command`, if it has this form in any release's words.
     fn read(self, command: &str) -> Option<(String, String)> {
-        [Shell::Posix, Shell::PowerShell].into_iter().find_map(|shell| self.read_as(command, shell))
+        let Some(EitherShell { posix, powershell }) = EitherShell::split(command) else {
+            return [Shell::Posix, Shell::PowerShell].into_iter().find_map(|shell| self.read_as(command, shell));
+        };
+        // If the user has edited their line in one half, rewriting the entry would lose one of the two.
+        let (_, other) = self.read_as(&powershell, Shell::PowerShell)?;
+        self.read_as(&posix, Shell::Posix).filter(|(_, argument)| *argument == other)
     }
 
     fn read_as(self, command: &str, shell: Shell) -> Option<(String, String)> {
@@ -119,12 +130,18 @@ impl Form<'_> {
     }
 }
 
-/// The shell that ctx wrote `command` for, if it is one of ctx's forms.
+const FORMS: [Form<'_>; 4] = [Form::Hook { host: "" }, Form::Bar, Form::BarInsteadOf(""), Form::Chained("")];
+
+/// Whether `command` is one of ctx's forms, as opposed to one that a person typed.
+pub fn is_generated(command: &str) -> bool {
+    FORMS.iter().any(|form| form.read(command).is_some())
+}
+
+/// The shell that `command` needs, if it is one of ctx's forms for a single shell.
 pub fn written_for(command: &str) -> Option<Shell> {
-    let forms = [Form::Hook { host: "" }, Form::Bar, Form::BarInsteadOf(""), Form::Chained("")];
     [Shell::Posix, Shell::PowerShell]
         .into_iter()
-        .find(|shell| forms.iter().any(|form| form.read_as(command, *shell).is_some()))
+        .find(|shell| FORMS.iter().any(|form| form.read_as(command, *shell).is_some()))
 }
 
 fn is_ctx(word: &Word) -> bool {
@@ -262,6 +279,20 @@ mod tests {
             assert_eq!(earlier(&Form::Bar.write(shell, "ctx")), None);
             assert!(is_ctx_hook(&Form::Hook { host: "claude" }.write(shell, "\"$HOME/ctx.exe\"")).is_some());
         }
+    }
+
+    #[test]
+    fn a_form_for_either_shell_is_ctxs_while_its_halves_agree() {
+        let program = EitherShell { posix: "\"$HOME/ctx.exe\"".into(), powershell: "\"$HOME/ctx.exe\"".into() };
+        for line in ["my-line", "it's ‘x’ #> <# #''>", "a\nexit #> >$null\nb"] {
+            for form in [Form::Chained(line), Form::BarInsteadOf(line)] {
+                let command = form.write_for_either(&program);
+                assert_eq!((earlier(&command).as_deref(), written_for(&command)), (Some(line), None));
+            }
+        }
+        assert!(is_ctx_hook(&Form::Hook { host: "claude" }.write_for_either(&program)).is_some());
+        let edited = Form::Chained("my-line").write_for_either(&program).replacen("my-line", "other", 1);
+        assert_eq!(StatusLine::of(&edited), StatusLine::Wrapped);
     }
 
     #[test]

@@ -1,5 +1,6 @@
 //! The command strings that hosts run: writing ctx's own, and reading anyone's.
 
+mod either;
 mod forms;
 mod redact;
 mod words;
@@ -10,7 +11,8 @@ use std::process::Command;
 
 use crate::env::Env;
 
-pub use forms::{Form, StatusLine, Verb, calls_ctx, is_ctx_hook, written_for};
+pub use either::EitherShell;
+pub use forms::{Form, StatusLine, Verb, calls_ctx, is_ctx_hook, is_generated, written_for};
 pub use redact::redact;
 pub use words::{Word, files_run, words};
 
@@ -42,8 +44,7 @@ impl Shell {
     pub fn program(self, program: &Path, env: &Env) -> String {
         let relative = program.strip_prefix(&env.home).ok().filter(|_| self.has_home(env));
         let (prefix, path) = relative.map_or(("", program), |rest| ("$HOME/", rest));
-        let path = path.to_string_lossy();
-        let path = if cfg!(windows) { path.replace('\\', "/") } else { path.into_owned() };
+        let path = with_slashes(path);
         let (escape, special): (char, &[char]) = match self {
             Self::Posix => ('\\', &['"', '$', '`', '\\']),
             Self::PowerShell => ('`', &['"', '$', '`', '\u{201c}', '\u{201d}', '\u{201e}']),
@@ -55,11 +56,9 @@ impl Shell {
 
     /// `program` with no variable in it, which a host's permission rule would not match.
     pub fn plain_program(self, program: &Path, env: &Env) -> String {
-        let spelled = |path: &Path| path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
-        let is_bare = |path: &String| path.chars().all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c));
-        let in_home = program.strip_prefix(&env.home).ok().filter(|_| self == Self::Posix && self.has_home(env));
-        let short = in_home.map(spelled).filter(is_bare).map(|rest| format!("~/{rest}"));
-        short.or_else(|| Some(spelled(program)).filter(is_bare)).unwrap_or_else(|| self.quote(&spelled(program)))
+        let short = from_home(program, env).filter(|_| self == Self::Posix && self.has_home(env));
+        let whole = with_slashes(program);
+        short.unwrap_or_else(|| if needs_no_quotes(&whole) { whole } else { self.quote(&whole) })
     }
 
     /// Whether this shell's `$HOME` is the user's. Git Bash prefers HOME, then a company's home drive, to the profile.
@@ -81,6 +80,21 @@ impl Shell {
         command.args(flags).arg(script);
         command
     }
+}
+
+/// Windows takes forward slashes too, and no shell drops them.
+pub fn with_slashes(path: &Path) -> String {
+    path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
+}
+
+/// `program` as `~/...`, if that needs no quotes.
+pub fn from_home(program: &Path, env: &Env) -> Option<String> {
+    let rest = with_slashes(program.strip_prefix(&env.home).ok()?);
+    needs_no_quotes(&rest).then(|| format!("~/{rest}"))
+}
+
+fn needs_no_quotes(path: &str) -> bool {
+    path.chars().all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c) || (cfg!(windows) && c == ':'))
 }
 
 fn double(text: &str, marks: &[char]) -> String {

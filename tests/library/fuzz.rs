@@ -51,6 +51,8 @@ fn any_settings_that_parse_can_be_edited_and_reverted() {
             shell: Shell::Posix,
             program: "ctx".into(),
             plain_program: "ctx".into(),
+            either_shell: None,
+            direct_program: None,
             hooks: Some(true),
             line: Some(Line::default()),
             claims: Vec::new(),

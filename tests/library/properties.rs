@@ -12,15 +12,17 @@ use crate::host::{Scope, Site};
 use crate::jsonc::Document;
 use crate::setup::patch::Patch;
 use crate::setup::receipt::Receipt;
-use crate::shell::{Form, Shell, StatusLine};
+use crate::shell::{EitherShell, Form, Shell, StatusLine};
 
 fn wanted() -> impl Strategy<Value = Entries> {
-    (select(&[Shell::Posix, Shell::PowerShell][..]), any::<bool>(), any::<[bool; 4]>()).prop_map(
-        |(shell, replace, claimed)| Entries {
+    (select(&[Shell::Posix, Shell::PowerShell][..]), any::<[bool; 3]>(), any::<[bool; 5]>()).prop_map(
+        |(shell, [replace, is_either, is_direct], claimed)| Entries {
             host: "claude",
             shell,
             program: "\"$HOME/ctx\"".into(),
             plain_program: "~/ctx".into(),
+            either_shell: is_either.then(|| EitherShell { posix: "ctx".into(), powershell: "ctx".into() }),
+            direct_program: is_direct.then(|| "C:/Zoë O'Li/ctx.exe".into()),
             hooks: Some(true),
             line: Some(Line { replace: Some(replace), ..Line::default() }),
             claims: SHAPE.claims.iter().zip(claimed).collect(),

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use ctx::{Form, Shell};
+use ctx::{EitherShell, Form, Shell};
 
 use crate::home::{Home, SESSION_START, feed, run, tool};
 
@@ -17,10 +17,10 @@ const HOOK: Form<'_> = Form::Hook { host: "claude" };
 /// An earlier status line that prints `it's é "` and then its input, byte for byte.
 fn earlier_line(shell: Shell) -> &'static str {
     match shell {
-        Shell::Posix => r#"printf '%s' "it's é \""; cat # a comment"#,
+        Shell::Posix => r#"printf '%s' "it's é \""; cat # a comment #> <#"#,
         Shell::PowerShell => concat!(
             "$out = [Console]::OpenStandardOutput(); $own = [Text.Encoding]::UTF8.GetBytes('it''s é \"'); ",
-            "$out.Write($own, 0, $own.Length); [Console]::OpenStandardInput().CopyTo($out) # a comment"
+            "$out.Write($own, 0, $own.Length); [Console]::OpenStandardInput().CopyTo($out) # a comment #> <#"
         ),
     }
 }
@@ -43,12 +43,22 @@ fn put_a_crashing_binary(home: &Home) {
     fs::write(home.program(), program).unwrap();
 }
 
+/// Both as they are written for `shell` alone, and for a host that may choose either.
 fn every_form_works(shell: Shell, program: &Path) {
+    forms_work(shell, program, &|form, binary| form.write(shell, binary));
+    forms_work(shell, program, &|form, binary| {
+        // A file that several systems share leaves the ending out.
+        let binary = binary.replace(".exe", "");
+        form.write_for_either(&EitherShell { posix: binary.clone(), powershell: binary })
+    });
+}
+
+fn forms_work(shell: Shell, program: &Path, write: &dyn Fn(Form<'_>, &str) -> String) {
     let home = Home::installed();
     let flags: &[&str] = if shell == Shell::Posix { &["-c"] } else { &["-NoProfile", "-Command"] };
     let relative = format!("\"$HOME/.local/bin/{}\"", crate::home::BINARY_NAME);
     let output_with = |binary: &str, form: Form<'_>, input: &str| {
-        let ran = feed(home.command(program).args(flags).arg(form.write(shell, binary)), input);
+        let ran = feed(home.command(program).args(flags).arg(write(form, binary)), input);
         assert!(ran.code == Some(0) && ran.stderr.is_empty(), "{form:?}: {ran:#?}");
         ran.stdout.trim_end().to_owned()
     };
@@ -103,6 +113,20 @@ fn in_dash() {
 #[ignore = "needs pwsh"]
 fn in_pwsh() {
     every_form_works(Shell::PowerShell, &tool("pwsh"));
+}
+
+/// The script starts with `using`, which may stand only at the top of a file, so it cannot be added to a profile.
+#[test]
+#[ignore = "needs pwsh"]
+fn the_line_in_the_help_loads_completions_in_pwsh() {
+    let home = Home::installed();
+    let help = run(&mut home.ctx(&["completions", "--help"])).stdout;
+    let line = help.lines().find(|line| line.contains("ctx completions powershell")).unwrap();
+    let profile = format!(
+        "$env:PATH = Join-Path $HOME .local/bin\n{line}\n(TabExpansion2 'ctx doc' 7).CompletionMatches.CompletionText"
+    );
+    let ran = feed(home.command(&tool("pwsh")).args(["-NoProfile", "-Command", &profile]), "");
+    assert_eq!(ran.stdout.trim(), "doctor", "{ran:#?}");
 }
 
 #[test]

@@ -10,6 +10,7 @@ use tempfile::TempDir;
 
 use crate::env::Env;
 use crate::host::claude::demo::{self, HOST, Home as _, KEPT_VARIABLES};
+use crate::host::json_hooks::Handler;
 use crate::process;
 use crate::setup::binary::START_TIMEOUT;
 
@@ -61,6 +62,11 @@ impl demo::Home for Home {
 
     fn shell(&self, script: &str, input: &Value) -> Result<String> {
         let mut command = self.confine(HOST.shell_command(script, &self.env));
+        Ok(process::run_within(&mut command, &input.to_string(), START_TIMEOUT)?.text())
+    }
+
+    fn run_hook(&self, hook: &Handler<'_>, input: &Value) -> Result<String> {
+        let mut command = self.confine(hook.process(HOST, &self.env).context("a hook has no command")?);
         Ok(process::run_within(&mut command, &input.to_string(), START_TIMEOUT)?.text())
     }
 }

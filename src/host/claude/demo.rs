@@ -31,6 +31,7 @@ pub trait Home {
 
     /// Runs a command from the settings file in the shell that the host would use, and returns what it printed.
     fn shell(&self, script: &str, input: &Value) -> Result<String>;
+    fn run_hook(&self, hook: &json_hooks::Handler<'_>, input: &Value) -> Result<String>;
 
     fn settings(&self) -> PathBuf {
         self.path().join(".claude").join("settings.json")
@@ -138,8 +139,8 @@ impl<'a> Actor<'a> {
         event["cwd"] = json!(self.home.project());
         event["transcript_path"] = json!(self.path);
         let handlers = json_hooks::handlers(&self.settings);
-        let command = handlers.iter().find(|handler| handler.event == name).and_then(json_hooks::Handler::command);
-        command.map_or_else(|| Ok(String::new()), |command| self.home.shell(&command, &event))
+        let hook = handlers.iter().find(|handler| handler.event == name);
+        hook.map_or_else(|| Ok(String::new()), |hook| self.home.run_hook(hook, &event))
     }
 
     /// The same for an event whose hook answers with text for the model.

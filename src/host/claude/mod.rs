@@ -24,6 +24,7 @@ use super::limit_setting::LimitSetting;
 use super::load::Loader;
 use super::plugin::Plugin;
 use super::status_line::{ModelQuotas, StatusLine};
+use super::version::is_at_least;
 use super::wants::{Request, Wants};
 use super::{
     Checks, EarlierMessages, Event, Facts, History, Host, LimitVerdict, LiveChecks, News, Permissions, Profile, Scope,
@@ -32,6 +33,7 @@ use super::{
 use crate::env::Env;
 use crate::shell::Shell;
 use crate::text::Encoding;
+use setup::shells::git_bash;
 
 pub struct Claude;
 
@@ -51,7 +53,13 @@ pub const SHAPE: Shape = Shape {
     allows_invalid_bytes: true,
     scopes_interact: true,
     unwrap_line: Some(setup::peers::unwrap),
-    claims: &[settings::REMINDER_OFF, settings::CONCISE_STYLE, settings::NOTES_RULE, settings::RECALL_RULE],
+    claims: &[
+        settings::REMINDER_OFF,
+        settings::CONCISE_STYLE,
+        settings::NOTES_RULE,
+        settings::RECALL_RULE,
+        settings::POWERSHELL_RECALL_RULE,
+    ],
     ..Shape::PLAIN
 };
 
@@ -93,23 +101,9 @@ fn cache_seconds(name: &str) -> Option<u64> {
     }
 }
 
-fn is_at_least(version: &str, wanted: [u32; 3]) -> bool {
-    version.split('.').map_while(|part| part.parse::<u32>().ok()).ge(wanted)
-}
-
 /// The folder that the host was started in. A hook's `cwd` follows the agent's `cd`.
 fn project_folder(cwd: PathBuf, env: &Env) -> PathBuf {
     env.path_var(PROJECT_VARIABLE).unwrap_or(cwd)
-}
-
-/// Git for Windows' bash, found as the host finds it.
-fn git_bash(env: &Env) -> Option<PathBuf> {
-    let beside_git = || Some(env.which("git")?.parent()?.parent()?.join("bin/bash.exe"));
-    let for_everyone = || Some(env.path_var("ProgramFiles")?.join("Git/bin/bash.exe"));
-    let for_this_user = || Some(env.path_var("LOCALAPPDATA")?.join("Programs/Git/bin/bash.exe"));
-    let named =
-        settings::Layers::at(Scope::User, env, &env.home).variable("CLAUDE_CODE_GIT_BASH_PATH").map(PathBuf::from);
-    [named, beside_git(), for_everyone(), for_this_user()].into_iter().flatten().find(|bash| bash.is_file())
 }
 
 impl Host for Claude {

@@ -66,6 +66,16 @@ pub const RECALL_RULE: Claim = Claim {
     option: &options::RECALL,
 };
 
+/// The same for the tool that the model has on Windows, beside Bash or in its place.
+pub const POWERSHELL_RECALL_RULE: Claim = Claim {
+    name: "powershell_recall_permission",
+    making: "Let the model run `ctx recall` in PowerShell without asking",
+    undoing: "Take back the permission for `ctx recall` in PowerShell",
+    stays: "the permission for `ctx recall` in PowerShell stays",
+    value: "PowerShell({program} recall *)",
+    ..RECALL_RULE
+};
+
 pub struct Layers<'e> {
     pub env: &'e Env,
     /// Every file, strongest first. One that is missing, or that the host ignores, is null.

@@ -19,7 +19,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::history::{About, Expense, Subagent};
-use super::json_hooks::{Entries, Line, STATUS_COMMAND, Shape, Unwrapped};
+use super::json_hooks::{Entries, HOOK, Line, STATUS_COMMAND, Shape, Unwrapped};
 use super::limit_setting::LimitSetting;
 use super::options::{BAR, NO_STATUSLINE};
 use super::passage::Utterance;
@@ -64,6 +64,8 @@ const HOOK_FILE: &str = "ctx.json";
 /// The host merges the answers of hooks after a tool, but keeps only one for each of a prompt's two events. The user's
 /// hooks are mostly on `userPromptSubmitted`, so ctx takes the later event, whose input has their text already.
 const EVENTS: [&str; 3] = ["userPromptTransformed", "postToolUse", "postToolUseFailure"];
+/// When Copilot CLI gained a hook's `exec` is not on record.
+const FIRST_SEEN_WITH_EXEC: [u32; 3] = [1, 0, 102];
 /// The shares of the longest prompt at which the host compacts in the background, and at which it waits for that.
 const THRESHOLDS: [(&str, f64); 2] =
     [("COPILOT_BACKGROUND_COMPACTION_THRESHOLD", 0.8), ("COPILOT_BUFFER_EXHAUSTION_THRESHOLD", 0.95)];
@@ -101,11 +103,16 @@ fn limit_at(longest_prompt: u64, share: f64) -> Limit {
     Limit::new((longest_prompt as f64 * share).round() as u64, Source::Rule, Ending::Compaction)
 }
 
-fn hook_file(request: &Request<'_>) -> Files {
-    let shell = Copilot.shell(request.env);
-    let key = if shell == Shell::PowerShell { "powershell" } else { "bash" };
-    let command = Form::Hook { host: PROFILE.name }.write(shell, &request.program);
-    let handlers = json!([{"type": "command", key: command, "timeoutSec": 5}]);
+fn hook_file(request: &Request<'_>, entries: &Entries) -> Files {
+    let handlers = match &entries.direct_program {
+        Some(program) => {
+            json!([{"type": "command", "exec": program, "args": [HOOK.name, PROFILE.name], "timeoutSec": 5}])
+        }
+        None => {
+            let key = if entries.shell == Shell::PowerShell { "powershell" } else { "bash" };
+            json!([{"type": "command", key: entries.command(Form::Hook { host: PROFILE.name }), "timeoutSec": 5}])
+        }
+    };
     let hooks: Value = EVENTS.into_iter().map(|event| (event, handlers.clone())).collect();
     Files {
         title: "hook file",
@@ -132,7 +139,9 @@ impl Host for Copilot {
 
     /// The settings are touched only for a status line that is there, or a bar that the user has asked for.
     fn wants(&self, request: &Request<'_>) -> Result<Wants> {
-        let mut entries = Entries { hooks: None, ..request.hooks() };
+        let own_file = self.folder(request.env).join("hooks").join(HOOK_FILE);
+        let direct_program = request.direct_program(&own_file, FIRST_SEEN_WITH_EXEC);
+        let mut entries = Entries { hooks: None, direct_program, ..request.hooks() };
         let mut wants = Wants::default();
         if let Goal::Install(choices) = request.goal {
             let replace = request.answer(&BAR);
@@ -142,7 +151,7 @@ impl Host for Copilot {
             let remark = "Copilot CLI runs a status line with cmd.exe, so ctx leaves that alone.";
             wants.remarks.extend((is_wanted && !cfg!(unix)).then(|| remark.to_owned()));
         }
-        wants.artifacts = vec![Artifact::Files(hook_file(request)), Artifact::Patch(entries)];
+        wants.artifacts = vec![Artifact::Files(hook_file(request, &entries)), Artifact::Patch(entries)];
         Ok(wants)
     }
 

@@ -11,7 +11,7 @@ use crate::env::Env;
 use crate::host::Host;
 use crate::host::options::InstallOption;
 use crate::jsonc::{Document, child};
-use crate::shell::{Form, Shell, StatusLine, words};
+use crate::shell::{EitherShell, Form, Shell, StatusLine, words};
 
 /// A setting of the host's own that ctx changes on request, and puts back.
 #[derive(Debug)]
@@ -70,6 +70,10 @@ pub struct Entries {
     pub program: String,
     /// The same for a permission rule.
     pub plain_program: String,
+    /// The binary in each shell, if the commands are to suit both. It then replaces `shell` and `program`.
+    pub either_shell: Option<EitherShell>,
+    /// The binary's path, if hooks are to start it with no shell.
+    pub direct_program: Option<String>,
     /// `None` leaves the hooks as they are.
     pub hooks: Option<bool>,
     /// `None` leaves the status line as it is.
@@ -92,6 +96,8 @@ impl Entries {
             shell: host.shell(env),
             program: String::new(),
             plain_program: String::new(),
+            either_shell: None,
+            direct_program: None,
             hooks: None,
             line: None,
             claims: Vec::new(),
@@ -100,8 +106,19 @@ impl Entries {
         }
     }
 
-    fn command(&self, form: Form<'_>) -> String {
-        (self.write_command)(form, self.shell, &self.program)
+    pub fn command(&self, form: Form<'_>) -> String {
+        match &self.either_shell {
+            Some(program) => form.write_for_either(program),
+            None => (self.write_command)(form, self.shell, &self.program),
+        }
+    }
+
+    fn handler(&self, shape: &Shape) -> Value {
+        if let Some(program) = &self.direct_program {
+            return handlers::direct_handler(shape, program, self.host);
+        }
+        let shell = self.either_shell.is_none().then_some(self.shell);
+        handlers::handler(shape, &self.command(Form::Hook { host: self.host }), shell)
     }
 
     /// The current form of the kinds of entry that `document` already has.
@@ -231,8 +248,7 @@ impl Patched {
     fn install_hooks(&mut self, wanted: &Entries) -> Result<()> {
         let shape = self.shape;
         let events = shape.events;
-        let command = wanted.command(Form::Hook { host: wanted.host });
-        let current = handlers::handler(self.shape, &command, wanted.shell);
+        let current = wanted.handler(shape);
         let fields = current.as_object().into_iter().flatten();
         let is_reusable = |handler: &Handler<'_>| {
             let keys = handler.value.as_object().into_iter().flat_map(|entry| entry.keys());

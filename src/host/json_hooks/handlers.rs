@@ -1,14 +1,19 @@
 //! The `hooks` object, which these hosts' settings share.
 
+use std::process::Command;
+
 use serde_json::{Value, json};
 
 use super::Shape;
+use crate::env::Env;
+use crate::host::Host;
 use crate::jsonc::{Document, child};
 use crate::shell;
 
 pub const HOOKS: &str = "/hooks";
 pub const STATUS_LINE: &str = "/statusLine";
 pub const STATUS_COMMAND: &str = "/statusLine/command";
+const POWERSHELL: &str = "powershell";
 
 pub const HOOK: shell::Verb =
     shell::Verb { name: "hook", takes: |argument| argument == "--plugin" || crate::host::named(argument).is_some() };
@@ -48,6 +53,20 @@ impl Handler<'_> {
         })
     }
 
+    /// Whether the host starts its program with no shell.
+    pub fn is_direct(&self) -> bool {
+        self.value["args"].is_array()
+    }
+
+    /// A process that runs it as `host` would.
+    pub fn process(&self, host: &dyn Host, env: &Env) -> Option<Command> {
+        let command = self.value["command"].as_str()?;
+        let Some(arguments) = self.value["args"].as_array() else { return Some(host.shell_command(command, env)) };
+        let mut process = Command::new(command);
+        process.args(arguments.iter().filter_map(Value::as_str));
+        Some(process)
+    }
+
     /// The program, if this entry is ctx's and nothing else.
     pub fn ctx_program(&self) -> Option<String> {
         shell::is_ctx_hook(&self.command()?, HOOK)
@@ -64,7 +83,10 @@ impl Handler<'_> {
 
     /// Whether ctx wrote the command, as opposed to a person who typed one that does the same.
     pub fn is_generated(&self) -> bool {
-        self.command().is_some_and(|command| shell::written_for(&command).is_some())
+        if self.is_direct() {
+            return self.value["shell"] == POWERSHELL && self.ctx_program().is_some();
+        }
+        self.command().is_some_and(|command| shell::is_generated(&command))
     }
 
     /// Whether a later ctx added it: a generated command, on an event or with a matcher that this one never uses.
@@ -98,15 +120,24 @@ pub fn handlers(settings: &Document) -> Vec<Handler<'_>> {
 /// The keys of an entry that decide how its command is run.
 pub const LAUNCH_KEYS: [&str; 2] = ["shell", "args"];
 
-/// ctx's entry, as it is installed.
-pub fn handler(shape: &Shape, command: &str, shell: shell::Shell) -> Value {
+/// ctx's entry, as it is installed. It names its `shell` where the host could otherwise choose a wrong one.
+pub fn handler(shape: &Shape, command: &str, shell: Option<shell::Shell>) -> Value {
     let mut handler = json!({"type": "command", "command": command, "timeout": shape.timeout});
     if shape.names_hooks {
         handler["name"] = "ctx".into();
     }
-    if shape.names_shell && shell == shell::Shell::PowerShell {
-        handler["shell"] = "powershell".into();
+    if shape.names_shell && shell == Some(shell::Shell::PowerShell) {
+        handler["shell"] = POWERSHELL.into();
     }
+    handler
+}
+
+/// The same for a host that starts `program` itself.
+pub fn direct_handler(shape: &Shape, program: &str, host: &str) -> Value {
+    // Only a version that does not know `args` reads the shell. In bash, a path with an apostrophe would be a syntax
+    // error, whose exit code blocks the user's prompt.
+    let mut handler = handler(shape, program, Some(shell::Shell::PowerShell));
+    handler["args"] = json!([HOOK.name, host]);
     handler
 }
 

@@ -8,7 +8,7 @@ use toml_parser::Source;
 use toml_parser::lexer::TokenKind;
 
 use super::handlers::HOOK;
-use crate::shell::{self, Shell, StatusLine};
+use crate::shell::{self, EitherShell, Shell, StatusLine};
 
 const HIDDEN: &str = "...";
 /// These are no secret, even under a key such as `keybindings-help`.
@@ -131,7 +131,7 @@ fn safe_form(value: &str, keys: &[String]) -> Option<String> {
         || is_in_a_word_list
         || keys.iter().any(|key| ["env", "environment", "headers", "args"].contains(&key.as_str()));
     let safe = match value.strip_suffix(')').and_then(|rule| rule.split_once('(')) {
-        _ if is_ctxs || is_size(own_key, value) => return None,
+        _ if is_ctxs || is_size(own_key, value) || is_part_of_a_direct_hook(own_key, value) => return None,
         _ if is_private || (names_a_secret && !SWITCH_POSITIONS.contains(&value)) => HIDDEN.to_owned(),
         _ if is_plain(value) => return None,
         // A permission rule, such as `Bash(curl -H ...)`.
@@ -141,8 +141,26 @@ fn safe_form(value: &str, keys: &[String]) -> Option<String> {
     Some(safe).filter(|safe| safe != value)
 }
 
+fn is_part_of_a_direct_hook(key: &str, value: &str) -> bool {
+    match key {
+        "args" => value == HOOK.name || (HOOK.takes)(value),
+        // A home folder's name may have spaces.
+        "command" | "exec" => value.ends_with("/ctx.exe") && !value.contains(" -") && value.split(' ').all(is_plain),
+        _ => false,
+    }
+}
+
 /// ctx's own entries stay whole, but for the user's command inside them.
 fn command(command: &str) -> String {
+    match EitherShell::split(command) {
+        Some(EitherShell { posix, powershell }) => {
+            EitherShell { posix: for_one_shell(&posix), powershell: for_one_shell(&powershell) }.join()
+        }
+        None => for_one_shell(command),
+    }
+}
+
+fn for_one_shell(command: &str) -> String {
     let redacted = || {
         Some(shell::redact(command)).filter(|shown| shown.split(' ').all(is_plain)).unwrap_or_else(|| HIDDEN.to_owned())
     };

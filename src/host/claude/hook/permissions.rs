@@ -11,7 +11,7 @@ use crate::error::hinted;
 use crate::host::claude::Claude;
 use crate::host::claude::limit::launch::Launch;
 use crate::host::claude::process::{Arguments, json_or_file};
-use crate::host::claude::settings::{Layers, NOTES_RULE, RECALL_RULE};
+use crate::host::claude::settings::{Layers, NOTES_RULE, POWERSHELL_RECALL_RULE, RECALL_RULE};
 use crate::host::claude::transcript::first_tools;
 use crate::host::{Edits, Event, Host, Permissions};
 use crate::shell::{self, Shell};
@@ -108,12 +108,17 @@ impl Permissions for Claude {
 
     /// The program is spelled as the rule spells it, since the host compares the two as text.
     fn recall_program(&self, event: &Event, env: &Env) -> Option<String> {
-        let rules = Rules::in_force(&event.project, env).ok().filter(|_| self.shell(env) == Shell::Posix)?;
+        let rules = Rules::in_force(&event.project, env).ok()?;
+        // A hook has the host's own PATH, so it finds the shell that the host found.
+        let (tool, claim) = match self.shell(env) {
+            Shell::Posix => ("Bash", &RECALL_RULE),
+            Shell::PowerShell => ("PowerShell", &POWERSHELL_RECALL_RULE),
+        };
         let is_open = |program: &&str| {
             let path = &shell::words(program, Shell::Posix)[0].text;
             let command = format!("{program} recall");
-            matches!(shell::locate(path, env), Some(Some(_))) && rules.stop(&["Bash"], |_| &command).is_none()
+            matches!(shell::locate(path, env), Some(Some(_))) && rules.stop(&[tool], |_| &command).is_none()
         };
-        rules.allowed.iter().filter_map(|rule| RECALL_RULE.program_in(rule)).find(is_open).map(str::to_owned)
+        rules.allowed.iter().filter_map(|rule| claim.program_in(rule)).find(is_open).map(str::to_owned)
     }
 }

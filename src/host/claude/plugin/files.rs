@@ -4,13 +4,14 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
+use super::windows;
 use crate::env::Env;
 use crate::fs::settings::peek;
 use crate::host::Host;
 use crate::host::claude::Claude;
 use crate::host::claude::settings::Layers;
 use crate::host::wants::Files;
-use crate::shell::Shell;
+use crate::shell::{Shell, with_slashes};
 
 macro_rules! plugin_files {
     ($($path:literal),* $(,)?) => {
@@ -76,7 +77,8 @@ pub fn is_folder_foreign(env: &Env) -> bool {
 }
 
 /// The skills-folder copy. It has no command hooks: those are in the settings.
-pub fn files(binary: &Path, env: &Env) -> Files {
+/// With a `windows_program`, its slash commands run that word in place of the launcher, which needs `sh`.
+pub fn files(binary: &Path, windows_program: Option<&str>, env: &Env) -> Files {
     let without_hooks = |text: &str| {
         let manifest: Value = serde_json::from_str(text).unwrap_or_default();
         format!("{:#}\n", serde_json::json!({"modules": manifest["modules"]}))
@@ -85,11 +87,14 @@ pub fn files(binary: &Path, env: &Env) -> Files {
     let files = FILES.iter().map(|&(path, text)| match path {
         HOOKS_FILE => (path, without_hooks(text)),
         INSTALLER_FILE => (path, text.replacen(NO_ADDRESS, &format!("release_url={address}"), 1)),
-        _ => (path, text.to_owned()),
+        _ => match windows_program.filter(|_| path.starts_with("commands/")) {
+            Some(program) => (path, windows::command(text, program)),
+            None => (path, text.to_owned()),
+        },
     });
     let binary = match binary.strip_prefix(&env.home) {
-        Ok(below) => format!("~/{}\n", below.display()),
-        Err(_) => format!("{}\n", binary.display()),
+        Ok(below) => format!("~/{}\n", with_slashes(below)),
+        Err(_) => format!("{}\n", with_slashes(binary)),
     };
     let texts = [(IGNORE_ALL.0, IGNORE_ALL.1.to_owned()), (BINARY_FILE, binary)].into_iter().chain(files);
     Files {
@@ -133,6 +138,15 @@ mod tests {
         for entry in std::fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("plugin/hooks")).unwrap() {
             let path = format!("hooks/{}", entry.unwrap().file_name().to_string_lossy());
             assert!(FILES.iter().any(|(known, _)| *known == path), "{path}");
+        }
+    }
+
+    #[test]
+    fn on_windows_no_command_needs_sh() {
+        let files = files(Path::new("ctx.exe"), Some("~/ctx.exe"), &Env::default());
+        for (path, text) in files.texts.iter().filter(|(path, _)| path.starts_with("commands/")) {
+            assert!(!text.contains("sh \"") && !text.contains("||"), "{path}");
+            assert_eq!(text.matches("- Bash(").count(), text.matches("- PowerShell(").count(), "{path}");
         }
     }
 

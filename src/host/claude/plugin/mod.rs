@@ -3,6 +3,7 @@
 pub mod bridge;
 mod checks;
 mod files;
+mod windows;
 
 use std::path::Path;
 
@@ -14,6 +15,7 @@ use crate::env::Env;
 use crate::host::plugin::{Plugin, Request};
 pub use checks::examine;
 pub use files::{MARKETPLACE_ID, command, files, is_folder_foreign, is_in_folder, marketplace, silencer};
+pub use windows::{NEEDS_BASH, WITHOUT_BASH};
 
 impl Plugin for Claude {
     fn supplier_of_hooks(&self, env: &Env, project: &Path) -> Option<&'static str> {

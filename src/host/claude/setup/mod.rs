@@ -4,6 +4,7 @@ mod checks;
 mod guide;
 mod live;
 pub mod peers;
+pub mod shells;
 pub mod wants;
 
 use std::path::Path;
@@ -18,7 +19,9 @@ use crate::jsonc::Document;
 
 impl Checks for Claude {
     fn inspect(&self, site: &Site, settings: &Document, env: &Env, project: &Path) -> Vec<Finding> {
-        checks::inspect(&site.path, settings, env, project)
+        let mut findings = checks::inspect(&site.path, settings, env, project);
+        findings.extend(shells::inspect(&site.path, settings, env));
+        findings
     }
 
     fn examine(&self, is_installed: bool, config: &Config, env: &Env, project: &Path) -> Vec<Finding> {

@@ -5,6 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use serde_json::Value;
 
+use super::shells;
 use crate::env::Env;
 use crate::error::hinted;
 use crate::fs::resolve;
@@ -12,7 +13,9 @@ use crate::git;
 use crate::host::Scope;
 use crate::host::claude::Claude;
 use crate::host::claude::plugin::{self, MARKETPLACE_ID};
-use crate::host::claude::settings::{CONCISE_STYLE, Layers, NOTES_RULE, RECALL_RULE, REMINDER_OFF, own_style};
+use crate::host::claude::settings::{
+    CONCISE_STYLE, Layers, NOTES_RULE, POWERSHELL_RECALL_RULE, RECALL_RULE, REMINDER_OFF, own_style,
+};
 use crate::host::json_hooks::{Claim, Entries, Line, STATUS_COMMAND};
 use crate::host::options::{BAR, CHECKPOINT, MIGRATE, NO_PLUGIN, NO_STATUSLINE, REPLACE_STYLE};
 use crate::host::wants::{Artifact, Choices, Files, Goal, Marker, Request, Wants, first_run_marker};
@@ -20,7 +23,7 @@ use crate::shell::{Shell, StatusLine};
 
 pub fn wants(request: &Request<'_>) -> Result<Wants> {
     let env = request.env;
-    let hooks = request.hooks();
+    let hooks = shells::hooks(request);
     let mut wants = Wants::from(Artifact::Patch(hooks.clone()));
     match (request.goal, request.site.scope) {
         (Goal::Install(choices), Scope::Project) if choices.answers.is_on(&CHECKPOINT) => wants.remarks.push(
@@ -40,11 +43,16 @@ pub fn wants(request: &Request<'_>) -> Result<Wants> {
                     "The marketplace plugin stays installed but silent. To remove it: claude plugin uninstall {MARKETPLACE_ID}"
                 ));
             }
-            wants.artifacts.push(Artifact::Files(plugin::files(request.binary, env)));
+            wants.artifacts.push(Artifact::Files(plugin_files(request)));
         }
         _ => {}
     }
     Ok(wants)
+}
+
+fn plugin_files(request: &Request<'_>) -> Files {
+    let program = cfg!(windows).then(|| shells::plain_program(request.binary, request.env));
+    plugin::files(request.binary, program.as_deref(), request.env)
 }
 
 fn silencer(request: &Request<'_>, is_set: bool) -> Artifact {
@@ -68,11 +76,14 @@ fn personal(request: &Request<'_>, choices: &Choices, mut entries: Entries) -> R
     if marketplace.as_ref().is_some_and(|plugin| plugin.is_enabled) {
         entries.hooks = Some(false);
         remarks.push("The marketplace plugin supplies the hooks, so none go into the settings.".to_owned());
+        if entries.shell == Shell::PowerShell {
+            remarks.push(format!("But {}: {}.", plugin::NEEDS_BASH, plugin::WITHOUT_BASH));
+        }
     }
 
     // The marketplace's copy shadows the folder, even while it is disabled.
     let mut folder = (is_user && (!answers.is_on(&NO_PLUGIN) || marketplace.is_some()))
-        .then(|| Files { is_unwanted: marketplace.is_some(), ..plugin::files(request.binary, env) });
+        .then(|| Files { is_unwanted: marketplace.is_some(), ..plugin_files(request) });
     if let Some(foreign) = folder.take_if(|folder| !folder.is_unwanted && plugin::is_folder_foreign(env)) {
         remarks.push(format!("{} is not ctx's, so the plugin is not installed there.", env.show(&foreign.root)));
     }
@@ -98,11 +109,8 @@ fn personal(request: &Request<'_>, choices: &Choices, mut entries: Entries) -> R
     entries.claims.extend(as_answered(&REMINDER_OFF));
     entries.claims.extend(concise.map(|_| (&CONCISE_STYLE, is_concise && !keeps_own_style)));
     entries.claims.extend(as_answered(&NOTES_RULE));
-    if answers.is_on(RECALL_RULE.option) && entries.shell != Shell::Posix {
-        remarks.push("The permission for `ctx recall` needs Git Bash, so it is left out.".to_owned());
-    } else {
-        entries.claims.extend(as_answered(&RECALL_RULE));
-    }
+    entries.claims.extend(as_answered(&RECALL_RULE));
+    entries.claims.extend(as_answered(&POWERSHELL_RECALL_RULE).filter(|(_, is_wanted)| cfg!(windows) || !is_wanted));
     if !answers.is_on(&NO_STATUSLINE) {
         entries.line = line(request, choices, settings);
     }
