@@ -33,7 +33,7 @@ pub fn run(verb: &cli::Backup) -> Result<()> {
             for backup in &backups {
                 let taken = jiff::Timestamp::from_second(backup.taken_at as i64).unwrap_or_default();
                 let is_original =
-                    backups.iter().find(|first| first.path == backup.path).is_some_and(|first| first.id == backup.id);
+                    backups.iter().find(|first| first.is_of(&backup.path)).is_some_and(|first| first.id == backup.id);
                 let mark = if is_original { "  (the oldest: always kept)" } else { "" };
                 let occasion = format!(
                     "{} {}",

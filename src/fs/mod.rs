@@ -8,7 +8,8 @@ use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
-/// `path` with its links followed, as far as it exists.
+/// The one name of `path`, by which paths are compared: as far as it exists, its links are followed, and on macOS
+/// and Windows its letters get the case that they have on the disk.
 pub fn resolve(path: &Path) -> PathBuf {
     let through =
         |known: &Path| Some(known.canonicalize().ok()?.iter().chain(path.strip_prefix(known).ok()?).collect());

@@ -112,7 +112,10 @@ pub struct Marker {
 
 /// Exists once the first run's setup has been tried, or declined, for the current account.
 pub fn first_run_marker(host: &dyn Host, env: &Env) -> PathBuf {
-    first_run_markers(env).join(crate::fs::key_of(&host.folder(env)))
+    let marker = |folder: &Path| first_run_markers(env).join(crate::fs::key_of(folder));
+    let folder = host.folder(env);
+    // Up to 0.2.0 it was named after the folder as spelled.
+    Some(marker(&folder)).filter(|earlier| earlier.exists()).unwrap_or_else(|| marker(&crate::fs::resolve(&folder)))
 }
 
 pub fn first_run_markers(env: &Env) -> PathBuf {

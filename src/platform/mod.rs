@@ -1,5 +1,6 @@
 //! What differs between operating systems, behind one set of names.
 
+mod process;
 #[cfg(unix)]
 mod unix;
 #[cfg(windows)]
@@ -10,6 +11,7 @@ use std::io::{self, Read};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+pub use process::*;
 #[cfg(unix)]
 pub use unix::*;
 #[cfg(windows)]

@@ -106,43 +106,6 @@ pub fn detach(command: &mut Command) {
     command.process_group(0);
 }
 
-/// The arguments of a running process, where the system shows them.
-pub fn arguments_of(pid: u32) -> Option<Vec<String>> {
-    let raw = fs::read(format!("/proc/{pid}/cmdline")).ok()?;
-    Some(raw.split(|&byte| byte == 0).map(|word| String::from_utf8_lossy(word).into_owned()).collect())
-}
-
-/// The process that started `pid`, where the system shows it.
-pub fn parent_of(pid: u32) -> Option<u32> {
-    status_field(pid, 4)
-}
-
-/// When `pid` began, in the system's own unit, where the system shows it.
-pub fn start_of(pid: u32) -> Option<u64> {
-    status_field(pid, 22)
-}
-
-/// The first process of the terminal that `pid` runs in, usually its shell, where the system shows it.
-pub fn terminal_leader_of(pid: u32) -> Option<u32> {
-    status_field::<i64>(pid, 7).filter(|terminal| *terminal != 0)?;
-    status_field(pid, 6).filter(|leader| *leader != 0)
-}
-
-pub fn is_running(pid: u32) -> bool {
-    // SAFETY: signal 0 only asks whether the process exists.
-    let answer = libc::pid_t::try_from(pid).ok().filter(|pid| *pid > 0).map(|pid| unsafe { libc::kill(pid, 0) });
-    let exists = |answer| answer == 0 || io::Error::last_os_error().kind() == io::ErrorKind::PermissionDenied;
-    // A process that has ended still exists, as a zombie, until its parent has waited for it.
-    answer.is_some_and(exists) && status_field(pid, 3) != Some('Z')
-}
-
-/// A field of `/proc/PID/stat`, by its number in proc(5).
-fn status_field<T: std::str::FromStr>(pid: u32, number: usize) -> Option<T> {
-    let status = fs::read(format!("/proc/{pid}/stat")).ok()?;
-    // The second field is the program's name, in parentheses, and may hold anything.
-    String::from_utf8_lossy(&status).rsplit_once(')')?.1.split_whitespace().nth(number - 3)?.parse().ok()
-}
-
 /// Whether only root can change `path` or any folder above it.
 pub fn is_protected(path: &Path) -> bool {
     let is_roots = |path: &Path| fs::metadata(path).is_ok_and(|file| file.uid() == 0 && file.mode() & 0o022 == 0);

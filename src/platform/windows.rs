@@ -203,39 +203,6 @@ pub fn detach(command: &mut Command) {
     command.creation_flags(CREATE_NEW_PROCESS_GROUP | CREATE_NO_WINDOW);
 }
 
-/// Another process's arguments are not readable through the standard library here.
-pub fn arguments_of(_pid: u32) -> Option<Vec<String>> {
-    None
-}
-
-pub fn parent_of(_pid: u32) -> Option<u32> {
-    None
-}
-
-pub fn start_of(_pid: u32) -> Option<u64> {
-    None
-}
-
-pub fn terminal_leader_of(_pid: u32) -> Option<u32> {
-    None
-}
-
-pub fn is_running(pid: u32) -> bool {
-    use windows_sys::Win32::Foundation::{CloseHandle, STILL_ACTIVE};
-    use windows_sys::Win32::System::Threading::{GetExitCodeProcess, OpenProcess, PROCESS_QUERY_LIMITED_INFORMATION};
-
-    let mut code = 0;
-    // SAFETY: the handle is used only if it was opened, and `code` outlives the call that fills it.
-    unsafe {
-        let process = OpenProcess(PROCESS_QUERY_LIMITED_INFORMATION, 0, pid);
-        if !process.is_null() {
-            GetExitCodeProcess(process, &mut code);
-            CloseHandle(process);
-        }
-    }
-    code == STILL_ACTIVE.cast_unsigned()
-}
-
 /// Access lists are not read: a file in a place for system settings is taken to be an administrator's.
 pub fn is_protected(path: &Path) -> bool {
     path.exists()

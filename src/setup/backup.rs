@@ -10,7 +10,7 @@ use super::stored;
 use crate::env::{self, Env};
 use crate::error::hinted;
 use crate::fs::atomic::{self, Access};
-use crate::fs::{has_extension, settings};
+use crate::fs::{has_extension, is_same_file, settings};
 
 /// Per settings file, besides its first.
 const KEEP: usize = 20;
@@ -41,6 +41,10 @@ impl Backup {
         folder(env).join(format!("{:06}.json", self.id))
     }
 
+    pub fn is_of(&self, settings: &Path) -> bool {
+        is_same_file(&self.path, settings)
+    }
+
     pub fn bytes(&self, env: &Env) -> Result<Vec<u8>> {
         settings::read_bytes(&self.file(env))?.with_context(|| format!("the file of backup {} is gone", self.id))
     }
@@ -69,7 +73,7 @@ impl<'e> Backups<'e> {
     }
 
     pub fn latest(&self, path: &Path) -> Option<&Backup> {
-        self.all.iter().rfind(|backup| backup.path == path)
+        self.all.iter().rfind(|backup| backup.is_of(path))
     }
 
     /// The caller holds the setup lock. Returns the number of the backup, which is an earlier one if it has these bytes.
@@ -92,7 +96,7 @@ impl<'e> Backups<'e> {
         }
         stored::store(&backup.file(env).with_extension(ABOUT), &backup)?;
         atomic::write(&backup.file(env), bytes, Access::Keep)?;
-        let own: Vec<_> = self.all.iter().filter(|backup| backup.path == path).collect();
+        let own: Vec<_> = self.all.iter().filter(|backup| backup.is_of(path)).collect();
         for old in own.iter().skip(1).rev().skip(KEEP - 1) {
             atomic::remove(&old.file(env))?;
             atomic::remove(&old.file(env).with_extension(ABOUT))?;

@@ -10,7 +10,7 @@ use super::stored::{self, Unknown};
 use crate::budget::is_default;
 use crate::env::Env;
 use crate::error::hinted;
-use crate::fs::{atomic, digest, has_extension, key_of, list, resolve, settings};
+use crate::fs::{atomic, digest, has_extension, is_same_file, key_of, list, resolve, settings};
 use crate::host::json_hooks::Trim;
 use crate::host::{self, Scope, Site};
 use crate::jsonc::Document;
@@ -153,8 +153,17 @@ pub struct FilesReceipt {
 }
 
 impl FilesReceipt {
+    /// A receipt is named after the site's path as it was spelled at the first install, which may not be as it is now.
     pub fn path(site: &Site, env: &Env) -> PathBuf {
-        file(site, FILES, env)
+        let as_spelled = file(site, FILES, env);
+        let is_of_the_site = |path: &PathBuf| {
+            let own = stored::load::<Self>(path).ok().flatten().and_then(|receipt| receipt.site);
+            own.is_some_and(|own| own.host == site.host && is_same_file(&own.path, &site.path))
+        };
+        if as_spelled.exists() {
+            return as_spelled;
+        }
+        list(&folder(env)).filter(|path| has_extension(path, FILES)).find(is_of_the_site).unwrap_or(as_spelled)
     }
 }
 

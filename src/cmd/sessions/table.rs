@@ -13,6 +13,7 @@ use crate::cmd::ui::fit;
 use crate::conversation::catalog::Running;
 use crate::conversation::reading::Reading;
 use crate::env::Env;
+use crate::fs::is_same_file;
 use crate::host::presence::Presence;
 use crate::text::{self, printable};
 
@@ -40,7 +41,7 @@ pub fn own_row(session: &Session<'_>, ids: &ShortIds<'_>, env: &Env) -> Row {
     let Session { listed, about, reading, presence, .. } = session;
     let now = env.now_ms / 1000;
     let span = text::span(now.saturating_sub(seconds(listed.updated)));
-    let folder = about.project.file_name().filter(|_| about.project != env.home);
+    let folder = about.project.file_name().filter(|_| !is_same_file(&about.project, &env.home));
     let cold = |tokens| style(format!("cold {}", text::tokens(tokens))).cyan().to_string();
     Row {
         id: printable(&ids.shorten(&listed.session)),

@@ -10,6 +10,7 @@ use anyhow::{Context, Result, ensure};
 use crate::budget::id::fingerprint;
 use crate::conversation::Agent;
 use crate::env::Env;
+use crate::fs::resolve;
 use crate::{git, platform, text};
 
 const TITLE_BYTES: usize = 72;
@@ -20,7 +21,8 @@ pub fn folder(checkout: &Path) -> PathBuf {
 
 /// Where `agent` keeps its notes while it works in `cwd`. An agent in a linked worktree may write only there.
 pub fn path_for(agent: &Agent, cwd: &Path) -> PathBuf {
-    let is_entered = |root: &&Path| !agent.project.starts_with(root) && git::main_checkout(root).is_some();
+    let is_entered =
+        |root: &&Path| git::main_checkout(root).is_some() && !resolve(&agent.project).starts_with(resolve(root));
     let owner = format!("{} {}", agent.session, agent.id.as_deref().unwrap_or_default());
     folder(git::root(cwd).filter(is_entered).unwrap_or(&agent.project))
         .join(format!("{:012x}.md", fingerprint(owner.as_bytes()) >> 16))

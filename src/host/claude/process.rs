@@ -19,6 +19,11 @@ impl Arguments {
         (&Claude as &dyn Host).process(env)?.arguments.map(Self)
     }
 
+    /// Also finds a version of the host that does not name its process.
+    pub fn of_any_host(env: &Env) -> Option<Self> {
+        (&Claude as &dyn Host).command_line(env).map(Self)
+    }
+
     /// Of a flag that is given twice, the last counts.
     pub fn value(&self, flag: &str) -> Option<&str> {
         let words = self.0.split(|word| word == "--").next()?;

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::{Claude, SHAPE};
 use crate::env::Env;
 use crate::fs::allowance::Allowance;
-use crate::fs::{has_extension, list, settings};
+use crate::fs::{has_extension, is_same_file, list, settings};
 use crate::host::json_hooks::Claim;
 use crate::host::{Host, Scope, Site, options};
 use crate::{git, text};
@@ -85,7 +85,8 @@ pub fn managed_folder() -> &'static Path {
 /// The top of the main checkout, if that is another folder. On Unix the host reads its local settings too.
 pub fn outer_folder(env: &Env, project: &Path) -> Option<PathBuf> {
     let root = git::root(project).filter(|_| cfg!(unix))?;
-    Some(git::main_checkout(root).unwrap_or_else(|| root.to_owned())).filter(|top| top != project && *top != env.home)
+    let top = git::main_checkout(root).unwrap_or_else(|| root.to_owned());
+    (!is_same_file(&top, project) && !is_same_file(&top, &env.home)).then_some(top)
 }
 
 /// Strongest first, each with its scope. An administrator's have none.
@@ -121,10 +122,11 @@ impl<'e> Layers<'e> {
     /// Leaves out the `unread` scopes. Fails if a file is larger than a hook has time for.
     pub fn read_in_a_hook(env: &'e Env, project: &Path, unread: &[Scope]) -> Result<Self> {
         let mut allowances = [Allowance::for_the_user(), Allowance::for_a_repository()];
-        let users = Claude.main_file(Scope::User, env, project);
+        let users = Claude.main_file(Scope::User, env, project).unwrap_or_default();
+        let is_the_users = |path: &Path| path.exists() && is_same_file(path, &users);
         let read = |(path, scope): (PathBuf, Option<Scope>)| {
             // In the home folder the project's file is the user's.
-            let is_projects = scope.is_some() && Some(&path) != users.as_ref();
+            let is_projects = scope.is_some() && !is_the_users(&path);
             let bytes = allowances[usize::from(is_projects)].read(&path)?;
             Ok((path, bytes.map_or(Value::Null, |bytes| accepted(&bytes))))
         };
@@ -149,7 +151,7 @@ impl<'e> Layers<'e> {
 
     /// Puts `value` in place of what is on disk at `path`.
     pub fn with(mut self, path: &Path, value: &Value) -> Self {
-        self.files.iter_mut().filter(|(file, _)| file == path).for_each(|(_, old)| old.clone_from(value));
+        self.files.iter_mut().filter(|(file, _)| is_same_file(file, path)).for_each(|(_, old)| old.clone_from(value));
         self
     }
 

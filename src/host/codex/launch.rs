@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Codex;
 use super::keys::KEYS;
+use crate::budget::is_default;
 use crate::env::Env;
 use crate::host::Host;
 
@@ -14,13 +15,18 @@ pub struct Launch {
     pub overrides: Vec<(String, String)>,
     pub profile: Option<String>,
     pub ignores_user_config: bool,
+    /// The command line could not be read, so any of the above may have been given.
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_unknown: bool,
 }
 
 impl Launch {
-    /// Of the Codex that started this process, where the system shows it.
+    /// Of the Codex that started this process.
     pub fn of_the_host(env: &Env) -> Self {
-        let arguments = (&Codex as &dyn Host).process(env).and_then(|process| process.arguments);
-        Self::parse(&arguments.unwrap_or_default())
+        match (&Codex as &dyn Host).command_line(env) {
+            Some(words) => Self::parse(&words),
+            None => Self { is_unknown: true, ..Self::default() },
+        }
     }
 
     fn parse(words: &[String]) -> Self {

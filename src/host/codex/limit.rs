@@ -28,6 +28,10 @@ pub fn verdict(window: u64, own: &CodexFacts, config: &Config, situation: &Situa
     let blank = LimitVerdict { is_window_guessed, settings, ..LimitVerdict::default() };
     let in_doubt = |doubt| Ok(LimitVerdict { doubt: Some(doubt), ..blank.clone() });
 
+    if own.launch.is_unknown {
+        let why = "ctx cannot read the flags that Codex was started with, which may set its limit";
+        return in_doubt(Doubt::new(why, Doubt::SET_LIMIT));
+    }
     let tokens = match threshold(window, &model, config)? {
         Ok(tokens) => tokens,
         Err(doubt) => return in_doubt(doubt),

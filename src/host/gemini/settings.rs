@@ -8,6 +8,7 @@ use serde_json::Value;
 use crate::env::Env;
 use crate::error::hinted;
 use crate::fs::allowance::Allowance;
+use crate::fs::is_same_file;
 use crate::jsonc::Document;
 use crate::platform;
 
@@ -50,7 +51,8 @@ impl<'e> Settings<'e> {
         // The host skips a system file that a user could have written.
         let [system, defaults] = [system, defaults].map(|file| platform::is_protected(&file).then_some(file));
         let user = folder.join("settings.json");
-        let project = project.map(|it| it.join(".gemini").join("settings.json")).filter(|file| *file != user);
+        let project = project.map(|it| it.join(".gemini")).filter(|own| !is_same_file(own, folder));
+        let project = project.map(|own| own.join("settings.json"));
 
         let (mut own, mut repository) = (Allowance::for_the_user(), Allowance::for_a_repository());
         let mut layers = Vec::new();

@@ -10,7 +10,7 @@ use super::launch::Launch;
 use crate::budget::limit::Doubt;
 use crate::env::Env;
 use crate::fs::allowance::Allowance;
-use crate::fs::{has_extension, list};
+use crate::fs::{has_extension, is_same_file, list};
 use crate::host::claude::{Claude, settings};
 use crate::host::{Host, Scope};
 use crate::text::{self, printable};
@@ -50,7 +50,7 @@ fn own_folders(launch: &Launch, project: &Path, env: &Env) -> Vec<PathBuf> {
     let root = crate::git::root(project);
     let above = project
         .ancestors()
-        .take_while(|folder| *folder != env.home && root.is_none_or(|root| folder.starts_with(root)));
+        .take_while(|folder| !is_same_file(folder, &env.home) && root.is_none_or(|root| folder.starts_with(root)));
     let in_project = above.map(Path::to_owned).chain(root.and_then(crate::git::main_checkout));
     let in_project = in_project.map(|folder| (Scope::Project, folder.join(".claude")));
     let scoped =

@@ -37,6 +37,15 @@ pub struct Launch {
 }
 
 impl Launch {
+    /// Of the host that runs this hook.
+    pub fn of_the_host(env: &Env) -> Self {
+        let Some(arguments) = Arguments::of_any_host(env) else {
+            let why = "ctx cannot read the flags that the agent was started with, which may set its limit";
+            return Self { doubt: Some(Doubt::new(why, USE_THE_PLUGIN)), ..Self::read(None, env) };
+        };
+        Self::read(Some(&arguments), env)
+    }
+
     pub fn read(arguments: Option<&Arguments>, env: &Env) -> Self {
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]

@@ -3,6 +3,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use jiff::civil::DateTime;
+use jiff::tz::Offset;
 use serde::Deserialize;
 
 use crate::fs::{has_extension, list};
@@ -10,6 +12,16 @@ use crate::host::presence::{Presence, Sighting};
 use crate::platform;
 
 const LARGEST_FILE: u64 = 64 << 10;
+/// This system, by the name with which the host starts a `pidDomain`.
+const SYSTEM: &str = if cfg!(windows) {
+    "win32"
+} else if cfg!(target_os = "macos") {
+    "darwin"
+} else {
+    "linux"
+};
+/// Windows counts from 1601, and will not reach this for centuries. .NET counts from the year 1, and has passed it.
+const LEAST_DOTNET_TIME: u64 = 300_000_000_000_000_000;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -17,9 +29,11 @@ struct Registration {
     pid: u32,
     session_id: String,
     cwd: Option<PathBuf>,
-    /// On Linux, when the process began, as the kernel counts.
+    /// When the process began, in a form that depends on the system.
     proc_start: Option<String>,
-    /// The machine and the container in which `pid` means something.
+    /// On Windows, some versions give it here.
+    proc_start_ft: Option<String>,
+    /// Where `pid` means something: `darwin`, `win32:MACHINE` or `linux:MACHINE:NAMESPACE`.
     pid_domain: Option<String>,
     /// Older versions have none in a run without a terminal.
     status: Option<String>,
@@ -31,8 +45,12 @@ impl Registration {
     }
 
     fn presence(&self) -> Presence {
-        let began = self.proc_start.as_ref().and_then(|start| start.parse::<u64>().ok());
-        let is_same_process = began.zip(platform::start_of(self.pid)).is_none_or(|(then, now)| then == now);
+        // WSL, or a container on a Mac, may share the folder. Its numbers say nothing about the processes here.
+        if self.pid_domain.as_ref().is_some_and(|domain| !domain.starts_with(SYSTEM)) {
+            return Presence::Unknown;
+        }
+        let recorded = self.proc_start_ft.as_deref().or(self.proc_start.as_deref());
+        let is_same_process = recorded.zip(platform::start_of(self.pid)).is_none_or(|(then, now)| may_be(then, now));
         if !(platform::is_running(self.pid) && is_same_process) {
             return if self.is_from_elsewhere() { Presence::Unknown } else { Presence::Ended };
         }
@@ -56,8 +74,48 @@ impl Registration {
     }
 }
 
+/// Whether the start that the host recorded may be `began`, which is the system's own figure.
+fn may_be(recorded: &str, began: u64) -> bool {
+    // On Windows the host may have asked PowerShell, whose answer is in local time.
+    if let Ok(number) = recorded.parse::<u64>() {
+        return number == began || number >= LEAST_DOTNET_TIME;
+    }
+    // On macOS it is what `ps -o lstart` prints in UTC.
+    let time = DateTime::strptime("%a %b %e %H:%M:%S %Y", recorded).and_then(|time| Offset::UTC.to_timestamp(time));
+    time.ok().is_none_or(|time| u64::try_from(time.as_second()) == Ok(began / 1_000_000))
+}
+
 pub fn conversations(folder: &Path) -> Vec<Sighting> {
     let files = list(&folder.join("sessions")).filter(|path| has_extension(path, "json"));
     let sighting = |it: Registration| Sighting { presence: it.presence(), session: it.session_id, folder: it.cwd };
     files.filter_map(|path| Registration::read(&path)).map(sighting).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn each_systems_start_tells_a_process_from_a_later_one_with_its_number() {
+        for (recorded, began) in [
+            ("34953", 34_953),
+            ("Sun Sep  6 08:51:47 2026", 1_788_684_707_654_321),
+            ("Thu Sep 17 22:42:26 2026", 1_789_684_946_000_000),
+            ("134374313248442634", 134_374_313_248_442_634),
+        ] {
+            assert!(may_be(recorded, began) && !may_be(recorded, began + 1_000_000), "{recorded}");
+        }
+        assert!(may_be("639285545248442630", 134_374_313_248_442_634) && may_be("in a later form", 1));
+    }
+
+    #[test]
+    fn only_a_process_of_this_system_is_looked_up() {
+        for domain in ["darwin", "win32:desk", "linux:0:pid:[1]"] {
+            let own = json!({"pid": std::process::id(), "sessionId": "s", "status": "busy", "pidDomain": domain});
+            let expected = if domain.starts_with(SYSTEM) { Presence::Busy } else { Presence::Unknown };
+            assert_eq!(Registration::deserialize(own).unwrap().presence(), expected, "{domain}");
+        }
+    }
 }
