@@ -4,6 +4,8 @@
 #
 # Nothing runs until the last line has arrived, so a download that is cut short does nothing.
 {
+    # Under `curl | zsh`, lists of words would not be split.
+    [ -z "${ZSH_VERSION:-}" ] || emulate sh
     set -eu
 
     # Written by scripts/set-address, and again when a release is packaged.

@@ -14,6 +14,9 @@ use crate::text::clip;
 
 const LONGEST_TITLE: usize = 200;
 
+/// Reads the id of the conversation or subagent that started the one in a transcript.
+pub type StartedBy = fn(&Path) -> Option<String>;
+
 /// For a host that records its conversations in files that ctx can read.
 pub trait History: Sync {
     /// This account's transcripts, in any order. A subagent's is among them if only `about` can tell.
@@ -48,13 +51,9 @@ pub trait History: Sync {
         None
     }
 
-    /// Whether `transcripts` has every subagent's too, so that a reader of them all need not ask for `subagents`.
-    fn lists_subagents(&self) -> bool {
-        false
-    }
-
-    /// For such a host, the id of the conversation or subagent that started the one in `transcript`.
-    fn started_by(&self, _transcript: &Path) -> Option<String> {
+    /// For a host whose `transcripts` has every subagent's too, so that a reader of them all need not ask for
+    /// `subagents`: how to tell whose each one is.
+    fn listed_subagents(&self) -> Option<StartedBy> {
         None
     }
 

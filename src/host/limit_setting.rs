@@ -10,6 +10,7 @@ use super::{Facts, Scope, Site};
 use crate::budget::limit::{Doubt, Limit};
 use crate::env::Env;
 use crate::error::hint_of;
+use crate::fs::{is_same_file, settings};
 use crate::jsonc::Document;
 use crate::text::printable;
 
@@ -43,6 +44,18 @@ pub struct View<'a> {
     pub model: &'a Model,
     /// A file, and what to take it to hold in place of what is on disk.
     pub draft: Option<(&'a Path, &'a Document)>,
+}
+
+impl View<'_> {
+    /// The draft, if it is of `file` under whichever name.
+    pub fn draft_of(&self, file: &Path) -> Option<Document> {
+        self.draft.filter(|(drafted, _)| is_same_file(drafted, file)).map(|(_, draft)| draft.clone())
+    }
+
+    /// The draft of `file`, else what is on disk.
+    pub fn read(&self, file: &Path) -> Result<Option<Document>> {
+        self.draft_of(file).map_or_else(|| settings::read(file), |draft| Ok(Some(draft)))
+    }
 }
 
 /// A key in a file, as a JSON pointer, or a variable in the environment.

@@ -69,7 +69,7 @@ pub fn add_up(
         });
         let own = file.conversation(about);
         let session = own.session.clone();
-        let parent = || owners.get(&file.history.started_by(&file.path)?).cloned();
+        let parent = || owners.get(&file.history.listed_subagents()?(&file.path)?).cloned();
         let owner = if about.is_subagent { parent() } else { Some(own) };
         for (index, totals) in transcripts.iter().enumerate() {
             let whose = match &owner {
@@ -161,8 +161,8 @@ impl File<'_> {
     /// Its own agent first, and then its subagents.
     fn read(&self, since: SystemTime) -> Vec<io::Result<Totals>> {
         let read = |path: &Path, agent: Option<&str>| super::read_as(self.host, self.history, path, agent, |_, _| ());
-        let subagents =
-            if self.history.lists_subagents() { Vec::new() } else { self.history.subagents(&self.path, since) };
+        let are_listed = self.history.listed_subagents().is_some();
+        let subagents = if are_listed { Vec::new() } else { self.history.subagents(&self.path, since) };
         let subagents = subagents.iter().map(|subagent| read(&subagent.transcript, Some(&subagent.id)));
         [read(&self.path, None)].into_iter().chain(subagents).collect()
     }

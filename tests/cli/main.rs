@@ -6,6 +6,7 @@ mod support;
 
 mod additions;
 mod cold_cache;
+mod command_lines;
 mod config;
 mod copilot;
 mod earlier;
@@ -24,6 +25,7 @@ mod reference;
 mod report;
 mod selection;
 mod sessions;
+mod spellings;
 mod spend;
 mod stress;
 mod trim;

@@ -31,10 +31,25 @@ impl Home {
         home
     }
 
-    pub fn installed() -> Self {
+    /// On Unix it is reached through a link, as on a Mac whose home is on another disk.
+    pub fn linked() -> Self {
         let home = Self::new();
-        run(home.command(BUILT).args(["install", "--yes"])).succeeds("Installed and checked");
+        #[cfg(unix)]
+        {
+            let real = home.root.path().join("another disk");
+            fs::rename(&home.path, &real).unwrap();
+            std::os::unix::fs::symlink(real, &home.path).unwrap();
+        }
         home
+    }
+
+    pub fn installed() -> Self {
+        Self::new().with_ctx()
+    }
+
+    pub fn with_ctx(self) -> Self {
+        run(self.command(BUILT).args(["install", "--yes"])).succeeds("Installed and checked");
+        self
     }
 
     pub fn program(&self) -> PathBuf {
@@ -96,6 +111,17 @@ pub fn bash() -> PathBuf {
 
 pub fn tool(name: &str) -> PathBuf {
     which(name).unwrap_or_else(|| panic!("this test needs {name} on PATH"))
+}
+
+/// A folder with links to these programs. `NAME=OTHER` puts another program under that name.
+#[cfg(unix)]
+pub fn toolbox(programs: &str) -> TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    for program in programs.split(' ') {
+        let (name, real) = program.split_once('=').unwrap_or((program, program));
+        std::os::unix::fs::symlink(tool(real), folder.path().join(name)).unwrap();
+    }
+    folder
 }
 
 pub fn write(path: &Path, content: impl AsRef<[u8]>) {

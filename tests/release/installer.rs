@@ -33,7 +33,7 @@ fn the_plugin_has_the_same_installer() {
 
 /// `install` runs an installer against a release address, with `--yes --no-plugin`.
 fn installs_only_what_it_has_verified(install: impl Fn(&Home, &str) -> Ran) {
-    let (home, name, good) = (Home::new(), archive_name(VERSION), release());
+    let (home, name, good) = (Home::linked(), archive_name(VERSION), release());
     let leaves_no_download = || {
         let mut names = fs::read_dir(home.temporary()).unwrap().flatten().map(|entry| entry.file_name());
         assert!(!names.any(|name| name.to_string_lossy().starts_with("ctx-install")));
@@ -105,21 +105,58 @@ fn bash_installs_only_what_it_has_verified() {
 #[cfg(unix)]
 mod piped {
     use super::*;
-    use crate::home::{feed, on_a_terminal};
+    use crate::home::{feed, on_a_terminal, toolbox, write};
+
+    /// What the installer finds on a Mac, where `/bin/sh` may be zsh.
+    const MACS_TOOLS: &str = "curl grep gzip mktemp rm sh=zsh shasum tail tar=bsdtar uname zsh";
 
     #[test]
     #[cfg(target_os = "linux")]
     #[ignore = "needs dash, wget and a release"]
     fn dash_and_wget_install_only_what_they_have_verified() {
         installs_only_what_it_has_verified(|home, url| {
-            let tools = tempfile::tempdir().unwrap();
-            for name in "env grep gzip mktemp rm sha256sum tail tar uname wget".split(' ') {
-                std::os::unix::fs::symlink(tool(name), tools.path().join(name)).unwrap();
-            }
+            let tools = toolbox("env grep gzip mktemp rm sha256sum tail tar uname wget");
             let mut command = home.command(tool("dash"));
             command.args(["-s", "--", "--yes", "--no-plugin"]).env("PATH", tools.path()).env("CTX_RELEASE_URL", url);
             feed(&mut command, text(&without_an_address("installer/install.sh", home)))
         });
+    }
+
+    #[test]
+    #[ignore = "needs zsh, bsdtar, shasum and a release"]
+    fn zsh_and_bsdtar_install_only_what_they_have_verified() {
+        let tools = toolbox(MACS_TOOLS);
+        for name in ["sh", "zsh"] {
+            installs_only_what_it_has_verified(|home, url| {
+                let mut command = home.command(tools.path().join(name));
+                command.args(["-s", "--", "--yes", "--no-plugin"]);
+                feed(
+                    command.env("PATH", tools.path()).env("CTX_RELEASE_URL", url),
+                    text(&source("installer/install.sh")),
+                )
+            });
+        }
+    }
+
+    #[test]
+    #[ignore = "needs zsh, bsdtar, shasum and a release"]
+    fn a_new_zsh_finds_ctx_wherever_its_start_up_files_are() {
+        let (tools, server) = (toolbox(MACS_TOOLS), release());
+        let moved = "echo hello; ZDOTDIR=$HOME/.config/zsh";
+        for (zshenv, zshrc) in [("", ".zshrc"), (moved, ".config/zsh/.zshrc")] {
+            let (home, zsh) = (Home::linked(), tools.path().join("zsh"));
+            write(&home.path.join(".zshenv"), zshenv);
+            write(&home.path.join(zshrc), "# mine");
+            let in_a_new_terminal = |line: &str| {
+                let mut command = home.command(&zsh);
+                command.args(["--no-globalrcs", "--login", "-ic", line]).env("SHELL", &zsh).env("PATH", tools.path());
+                command.env("CTX_RELEASE_URL", &server.url);
+                on_a_terminal(command)
+            };
+            in_a_new_terminal("curl -fsSL $CTX_RELEASE_URL/install.sh | sh").succeeds("Installed and checked");
+            in_a_new_terminal("ctx uninstall --yes --purge").succeeds("Uninstalled");
+            assert_eq!((text(&home.path.join(zshrc)).as_str(), text(&home.settings()).as_str()), ("# mine", SETTINGS));
+        }
     }
 
     #[test]

@@ -1,11 +1,16 @@
 //! The plugin's launcher, which has to find ctx and nothing else.
 
+use std::path::Path;
 use std::process::Command;
 
-use crate::home::{Home, SESSION_START, feed, run, write_script};
+use crate::home::{Home, SESSION_START, feed, run, toolbox, write_script};
 
 fn launcher(home: &Home, arguments: &[&str]) -> Command {
-    let mut command = home.command("/bin/sh");
+    launcher_in(Path::new("/bin/sh"), home, arguments)
+}
+
+fn launcher_in(shell: &Path, home: &Home, arguments: &[&str]) -> Command {
+    let mut command = home.command(shell);
     command.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/plugin/scripts/ctx")).args(arguments);
     command.env("CLAUDE_PLUGIN_DATA", home.path.join("plugin data"));
     command
@@ -31,4 +36,24 @@ fn ctx_is_recognised_once_and_again_when_the_file_changes() {
     run(launcher(&home, &["--version"]).env("PATH", home.temporary())).succeeds("ctx ");
     write_script(&home.program(), "echo unrelated");
     assert_eq!(run(&mut launcher(&home, &["--version"])).code, Some(127));
+}
+
+#[test]
+#[ignore = "needs zsh"]
+fn in_zsh_it_suggests_setup_and_then_finds_ctx_on_path_and_in_a_macs_data_folder() {
+    let tools = toolbox("sh=zsh zsh");
+    for shell in ["sh", "zsh"].map(|name| tools.path().join(name)) {
+        let (home, hook) = (Home::linked(), ["hook", "claude", "--plugin"]);
+        feed(&mut launcher_in(&shell, &home, &hook), SESSION_START).succeeds("/ctx:setup");
+        let home = home.with_ctx();
+        let path = format!("{}:/usr/bin:/bin", home.path.join("my bin").display());
+        for folder in ["my bin", "Library/Application Support/ctx-aware/bin"] {
+            let moved = home.path.join(folder).join("ctx");
+            std::fs::create_dir_all(home.path.join(folder)).unwrap();
+            std::fs::rename(home.program(), &moved).unwrap();
+            run(launcher_in(&shell, &home, &["--locate"]).env("PATH", &path)).succeeds(moved.to_str().unwrap());
+            run(launcher_in(&shell, &home, &["--version"]).env("PATH", &path)).succeeds("ctx ");
+            std::fs::rename(moved, home.program()).unwrap();
+        }
+    }
 }

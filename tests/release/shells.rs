@@ -44,7 +44,7 @@ fn put_a_crashing_binary(home: &Home) {
 }
 
 fn every_form_works(shell: Shell, program: &Path) {
-    let home = Home::installed();
+    let home = Home::linked().with_ctx();
     let flags: &[&str] = if shell == Shell::Posix { &["-c"] } else { &["-NoProfile", "-Command"] };
     let relative = format!("\"$HOME/.local/bin/{}\"", crate::home::BINARY_NAME);
     let output_with = |binary: &str, form: Form<'_>, input: &str| {
@@ -97,6 +97,17 @@ fn in_bash() {
 #[ignore = "needs dash"]
 fn in_dash() {
     every_form_works(Shell::Posix, &tool("dash"));
+}
+
+/// A Mac's `/bin/sh` may be zsh, and Codex runs hooks in the user's own shell.
+#[test]
+#[cfg(unix)]
+#[ignore = "needs zsh"]
+fn in_zsh() {
+    let tools = crate::home::toolbox("sh=zsh zsh");
+    for name in ["sh", "zsh"] {
+        every_form_works(Shell::Posix, &tools.path().join(name));
+    }
 }
 
 #[test]

@@ -26,7 +26,7 @@ struct Layer {
 impl Layer {
     fn read(file: &Path, draft: Option<Draft<'_>>, allowance: &mut Allowance, env: &Env) -> Result<Self> {
         let bytes = match draft {
-            Some((path, text)) if path == file => text.as_bytes().to_vec(),
+            Some((path, text)) if is_same_file(path, file) => text.as_bytes().to_vec(),
             _ => allowance.read(file)?.unwrap_or_default(),
         };
         // The parser's own message quotes the file.

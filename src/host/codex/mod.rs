@@ -28,7 +28,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::history::{About, Expense, Subagent};
+use super::history::{About, Expense, StartedBy, Subagent};
 use super::json_hooks::payload::{self, Call, Origin};
 use super::json_hooks::{self, Shape};
 use super::limit_setting::LimitSetting;
@@ -255,12 +255,8 @@ impl History for Codex {
         branch::branched_from(transcript)
     }
 
-    fn lists_subagents(&self) -> bool {
-        true
-    }
-
-    fn started_by(&self, transcript: &Path) -> Option<String> {
-        sessions::header(transcript)?.parent().map(str::to_owned)
+    fn listed_subagents(&self) -> Option<StartedBy> {
+        Some(|transcript| sessions::header(transcript)?.parent().map(str::to_owned))
     }
 
     fn transcripts(&self, env: &Env) -> Vec<PathBuf> {

@@ -40,10 +40,7 @@ struct Limits<'a> {
 
 impl<'a> Limits<'a> {
     fn of(view: &'a View<'a>) -> Result<Self> {
-        let file = match view.draft {
-            Some((_, draft)) => draft.clone(),
-            None => settings::read(&Copilot.folder(view.env).join(FILE))?.unwrap_or_default(),
-        };
+        let file = view.read(&Copilot.folder(view.env).join(FILE))?.unwrap_or_default();
         let is_chosen = |model: &Value| {
             let name =
                 model["provider"].as_str().zip(model["id"].as_str()).map(|(provider, id)| format!("{provider}/{id}"));

@@ -102,10 +102,7 @@ impl Providers {
 
     /// The rule for the provider in use, and the pointer to its window.
     fn rule(view: &View<'_>) -> Result<Option<(Rule, String)>> {
-        let file = match view.draft {
-            Some((_, draft)) => draft.clone(),
-            None => settings::read(&Self::path(view.env))?.unwrap_or_default(),
-        };
+        let file = view.read(&Self::path(view.env))?.unwrap_or_default();
         let Some((provider, own)) = provider_in_use(&file) else { return Ok(None) };
         let pointer = own + "/contextWindow";
         let global = settings::peek(&Self::path(view.env).with_file_name("global-settings.json")).unwrap_or_default();

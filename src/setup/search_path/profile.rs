@@ -1,6 +1,8 @@
 //! Unix keeps PATH in the shell's start-up file.
 
 use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -8,7 +10,10 @@ use serde::{Deserialize, Serialize};
 use crate::env::Env;
 use crate::fs::atomic::{self, Access};
 use crate::fs::settings::{obstacle, read_bytes};
+use crate::process;
 use crate::shell::Shell;
+
+const ZSH_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// One line at the end of a shell's start-up file.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -18,6 +23,17 @@ pub struct PathChange {
     created_profile: bool,
     /// The profile had no final newline.
     ended_open: bool,
+}
+
+/// Where zsh looks for `.zshrc`. People set ZDOTDIR in `.zshenv` without exporting it, so only zsh can say.
+fn zsh_folder(zsh: &str, env: &Env) -> PathBuf {
+    let usual = env.path_var("ZDOTDIR").unwrap_or_else(|| env.home.clone());
+    let ask = || {
+        // The first line break ends whatever `.zshenv` prints.
+        let said = process::run_within(Command::new(zsh).args(["-c", r#"printf '\n%s' "$ZDOTDIR""#]), "", ZSH_TIMEOUT);
+        Some(PathBuf::from(said.ok()?.text().rsplit('\n').next()?)).filter(|folder| folder.is_absolute())
+    };
+    usual.join(".zshenv").exists().then(ask).flatten().unwrap_or(usual)
 }
 
 impl PathChange {
@@ -30,7 +46,7 @@ impl PathChange {
                 let config = env.path_var("XDG_CONFIG_HOME").unwrap_or_else(|| env.home.join(".config"));
                 (config.join("fish/conf.d/ctx.fish"), format!("set -gx PATH {folder} $PATH"))
             }
-            Some("zsh") => (env.path_var("ZDOTDIR").unwrap_or_else(|| env.home.clone()).join(".zshrc"), export),
+            Some("zsh") => (zsh_folder(shell, env).join(".zshrc"), export),
             Some("bash") if !cfg!(target_os = "macos") => (env.home.join(".bashrc"), export),
             Some("bash") if env.home.join(".bash_profile").exists() => (env.home.join(".bash_profile"), export),
             _ => (env.home.join(".profile"), export),

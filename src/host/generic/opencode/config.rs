@@ -7,7 +7,6 @@ use serde_json::Value;
 
 use super::Flavour;
 use crate::env::Env;
-use crate::fs::settings;
 use crate::git;
 use crate::host::limit_setting::{Origin, View};
 use crate::jsonc::{Document, child};
@@ -31,6 +30,18 @@ impl Flavour {
         self.hidden_folders.iter().map(|name| folder.join(name)).collect()
     }
 
+    /// An administrator's settings.
+    fn system_folder(&self, env: &Env) -> PathBuf {
+        let all_programs = if cfg!(windows) {
+            env.path_var("ProgramData").unwrap_or_else(|| r"C:\ProgramData".into())
+        } else if cfg!(target_os = "macos") {
+            "/Library/Application Support".into()
+        } else {
+            "/etc".into()
+        };
+        all_programs.join(self.profile.name)
+    }
+
     /// The strongest first.
     fn files_of_version_1(&self, env: &Env, project: &Path) -> Vec<PathBuf> {
         let root = git::root(project);
@@ -47,7 +58,7 @@ impl Flavour {
 
     /// The strongest first.
     fn files_of_version_2(&self, env: &Env, project: &Path) -> Vec<PathBuf> {
-        let system = cfg!(unix).then(|| Path::new("/etc").join(self.profile.name)).into_iter();
+        let system = [self.system_folder(env)].into_iter();
         let hidden = project.ancestors().flat_map(|folder| self.hidden_in(folder));
         let mut files = self.files_in(system.chain(hidden).chain(project.ancestors().map(Path::to_owned)));
         files.extend(env.path_var(self.file_variable));
@@ -63,11 +74,7 @@ impl Config {
         let mut layers: Vec<_> = inline.map(|document| (None, document)).into_iter().collect();
         let files = if is_version_2 { Flavour::files_of_version_2 } else { Flavour::files_of_version_1 };
         for file in files(flavour, env, project) {
-            let document = match view.draft {
-                Some((path, draft)) if path == file => Some(draft.clone()),
-                _ if file.is_file() => settings::read(&file)?,
-                _ => None,
-            };
+            let document = if file.is_file() { view.read(&file)? } else { view.draft_of(&file) };
             layers.extend(document.map(|document| (Some(file), document)));
         }
         Ok(Self { layers, inline_variable: flavour.inline_variable, has_threshold: flavour.has_threshold })

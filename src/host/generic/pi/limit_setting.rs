@@ -27,26 +27,19 @@ const NAME_THE_MODEL: &str = "have one conversation with it in this folder, or s
 
 pub struct Files;
 
-fn read(path: &Path, view: &View<'_>) -> Result<Document> {
-    match view.draft {
-        Some((drafted, draft)) if drafted == path => Ok(draft.clone()),
-        _ => Ok(settings::read(path)?.unwrap_or_default()),
-    }
-}
-
 /// The settings files in force, the strongest first.
 struct Settings(Vec<(PathBuf, Document)>);
 
 impl Settings {
     fn load(view: &View<'_>) -> Result<Self> {
         let own = folder(view.env).join(SETTINGS);
-        let mut files = vec![(own.clone(), read(&own, view)?)];
+        let mut files = vec![(own.clone(), view.read(&own)?.unwrap_or_default())];
         let decisions = settings::peek(&own.with_file_name("trust.json")).unwrap_or_default();
         let decision = |folder: &Path| decisions.get(&child("", folder.display()))?.as_bool();
         let by_default = files[0].1.get_str("/defaultProjectTrust") == Some("always");
         if resolve(view.project).ancestors().find_map(decision).unwrap_or(by_default) {
             let projects = view.project.join(".pi").join(SETTINGS);
-            files.insert(0, (projects.clone(), read(&projects, view)?));
+            files.insert(0, (projects.clone(), view.read(&projects)?.unwrap_or_default()));
         }
         Ok(Self(files))
     }
@@ -69,7 +62,7 @@ impl<'a> Limits<'a> {
     fn of(view: &'a View<'a>) -> Result<Option<Self>> {
         let Some(name) = view.model.name.as_deref() else { return Ok(None) };
         let Some((provider, id)) = name.split_once('/') else { return Ok(None) };
-        let models = read(&folder(view.env).join(MODELS), view)?;
+        let models = view.read(&folder(view.env).join(MODELS))?.unwrap_or_default();
         let listed = Listed::find(&models, provider, id);
         Ok(Some(Self { view, name, settings: Settings::load(view)?, models, listed }))
     }
