@@ -10,7 +10,8 @@ use sha2::{Digest, Sha256};
 
 use crate::platform::real_path;
 
-/// `path` with its links followed, as far as it exists.
+/// The one name of `path`, by which paths are compared: as far as it exists, its links are followed, and on macOS
+/// and Windows its letters get the case that they have on the disk.
 pub fn resolve(path: &Path) -> PathBuf {
     let through = |known: &Path| Some(real_path(known).ok()?.iter().chain(path.strip_prefix(known).ok()?).collect());
     path.ancestors().find_map(through).unwrap_or_else(|| path.to_owned())
