@@ -1,7 +1,7 @@
 //! The environment: variables, the clock and ctx's own folders. A command captures it once and passes it down.
 
 use std::ffi::{OsStr, OsString};
-use std::path::{Path, PathBuf};
+use std::path::{MAIN_SEPARATOR, MAIN_SEPARATOR_STR, Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use anyhow::Result;
@@ -99,12 +99,12 @@ impl Env {
             .find(|path| crate::platform::is_executable(path))
     }
 
-    /// `path` as people write it, with `~` for the home folder.
+    /// `path` as people write it, with `~` for the home folder. Both PowerShell and Git Bash take `~/`.
     pub fn show(&self, path: &Path) -> String {
         let shown = match path.strip_prefix(&self.home) {
-            Ok(rest) => Path::new("~").join(rest),
-            Err(_) => path.to_owned(),
+            Ok(rest) => format!("~/{}", rest.to_string_lossy().replace(MAIN_SEPARATOR, "/")),
+            Err(_) => path.to_string_lossy().replace('/', MAIN_SEPARATOR_STR),
         };
-        crate::text::printable(&shown.to_string_lossy())
+        crate::text::printable(&shown)
     }
 }

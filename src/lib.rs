@@ -33,4 +33,4 @@ mod library_tests;
 pub use cmd::run;
 // For the test that runs each form in each real shell.
 #[doc(hidden)]
-pub use shell::{Form, Shell};
+pub use shell::{Form, Shell, StatusLine};

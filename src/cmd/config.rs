@@ -138,7 +138,7 @@ impl Settings {
         if path.symlink_metadata().is_err() {
             atomic::write(path, TEMPLATE.as_bytes(), Access::Keep)?;
         }
-        let (shell, usual) = if cfg!(windows) { (Shell::PowerShell, "notepad") } else { (Shell::Posix, "vi") };
+        let (shell, usual) = (Shell::USUAL, if cfg!(windows) { "notepad" } else { "vi" });
         let editor = self.env.var("VISUAL").or(self.env.var("EDITOR")).unwrap_or(usual);
         let status = shell
             .command(&format!("{editor} {}", shell.quote(&path.to_string_lossy())), &self.env)

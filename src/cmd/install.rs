@@ -156,6 +156,9 @@ fn refuse_what_no_host_has(choices: &Choices) -> Result<()> {
 }
 
 fn check(site: &Site, plan: &Plan, planner: &Planner<'_>) -> Result<()> {
+    if cfg!(debug_assertions) && planner.env.var("CTX_TEST_UNCHECKED").is_some() {
+        return Ok(());
+    }
     self_test::check(site, plan, planner).map_err(|error| {
         hinted(
             format!("ctx is installed, but its check failed: {error:#}"),

@@ -11,7 +11,7 @@ mod runtime;
 mod unhooked;
 mod version;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
@@ -65,12 +65,12 @@ pub fn examine(env: &Env, project: &Path, is_live: bool) -> Result<Vec<Finding>>
         .iter()
         .filter(|site| is_another_account(site) && planner.receipts.sites().any(|recorded| recorded == *site))
     {
-        let env = site.account_env(env);
+        let its_env = site.account_env(env);
         let mut account = Checked::default();
         account.add(site, &planner, &backups);
         installed.extend(account.installed.iter().cloned());
         findings.extend(
-            account.finish(&[site.host], &planner, &env).into_iter().map(|finding| in_account(finding, site, &env)),
+            account.finish(&[site.host], &planner, &its_env).into_iter().map(|finding| in_account(finding, site, env)),
         );
     }
     findings.extend(limit::check(&planner));
@@ -90,11 +90,21 @@ pub fn examine(env: &Env, project: &Path, is_live: bool) -> Result<Vec<Finding>>
 fn in_account(finding: Finding, site: &Site, env: &Env) -> Finding {
     let (variable, program) = (site.host.profile().folder_variable, site.host.profile().name);
     let is_default = Site::of_default_account(site.host, env).as_ref() == Some(site);
-    let folder = env.path_var(variable).filter(|_| !is_default).map(|folder| Shell::Posix.program(&folder, env));
-    let prefix = format!("{variable}={} ", text::printable(&folder.unwrap_or_default()));
-    let prefixed = |fix: String| {
-        ["ctx", program].iter().fold(fix, |fix, word| fix.replace(&format!("`{word} "), &format!("`{prefix}{word} ")))
+    let word = |folder: Option<PathBuf>| match (folder, Shell::USUAL) {
+        (Some(folder), shell) => text::printable(&shell.program(&folder, env)),
+        (None, Shell::Posix) => String::new(),
+        (None, Shell::PowerShell) => "$null".to_owned(),
     };
+    let there = word(site.account_env(env).path_var(variable).filter(|_| !is_default));
+    // Or that terminal would stay in the other account.
+    let back = format!("; $env:{variable}={}", word(env.path_var(variable)));
+    let back = if Shell::USUAL == Shell::PowerShell { &back } else { "" };
+    let run_there = |(index, piece): (usize, &str)| {
+        let is_command =
+            index % 2 == 1 && piece.split_once(' ').is_some_and(|(name, _)| ["ctx", program].contains(&name));
+        if is_command { Shell::USUAL.with_variable(variable, &there, piece) + back } else { piece.to_owned() }
+    };
+    let prefixed = |fix: String| fix.split('`').enumerate().map(run_there).collect::<Vec<_>>().join("`");
     Finding { fix: finding.fix.map(prefixed), ..finding }
 }
 

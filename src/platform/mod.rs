@@ -34,6 +34,12 @@ fn birth(file: &std::fs::Metadata) -> Option<u128> {
     Some(file.created().ok()?.duration_since(std::time::UNIX_EPOCH).ok()?.as_nanos())
 }
 
+/// Whether `id` is that folder's. On Windows, 0.2.0 recorded the time of its creation.
+pub fn has_folder_id(path: &Path, id: &str) -> bool {
+    let created = || Some(birth(&path.metadata().ok()?)?.to_string());
+    folder_id(path).as_deref() == Some(id) || created().as_deref() == Some(id)
+}
+
 /// Opens a regular file for reading. A pipe or a device in its place is an error, never a hang.
 pub fn open_regular(path: &Path) -> io::Result<(File, u64)> {
     let file = open_without_waiting(path)?;

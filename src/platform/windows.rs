@@ -77,9 +77,20 @@ pub fn is_executable(path: &Path) -> bool {
     path.is_file()
 }
 
-/// Stays the same when the folder is renamed.
+/// Stays the same when the folder is renamed. NTFS does not give a deleted folder's number to a new one.
 pub fn folder_id(path: &Path) -> Option<String> {
-    super::birth(&fs::metadata(path).ok()?).map(|nanoseconds| nanoseconds.to_string())
+    use std::os::windows::fs::OpenOptionsExt;
+    use std::os::windows::io::AsRawHandle;
+
+    use windows_sys::Win32::Storage::FileSystem::{FILE_FLAG_BACKUP_SEMANTICS, GetFileInformationByHandle};
+
+    let folder = File::options().access_mode(0).custom_flags(FILE_FLAG_BACKUP_SEMANTICS).open(path).ok()?;
+    let mut facts = Default::default();
+    // SAFETY: the handle is open, and `facts` outlives the call that fills it.
+    let is_known = unsafe { GetFileInformationByHandle(folder.as_raw_handle(), &mut facts) } != 0;
+    let number = u64::from(facts.nFileIndexHigh) << 32 | u64::from(facts.nFileIndexLow);
+    // Some network drives have no numbers.
+    (is_known && number != 0).then(|| format!("{number}-{}", facts.dwVolumeSerialNumber))
 }
 
 /// The file name decides this.

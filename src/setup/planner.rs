@@ -249,7 +249,9 @@ impl<'a> Planner<'a> {
             || git::is_within_a_repository(self.project) && !git::is_ignored(self.project, file, self.env);
         (line(&patch.before).is_none() && shell::redact(&copy) != copy && may_be_committed()).then(|| {
             let file = file.to_string_lossy().replace('\\', "/");
-            format!("Your status line is copied into {file}, with any token in it, and git does not ignore that file. To ignore it: echo {file} >> .gitignore")
+            // Windows PowerShell's `>>` would write UTF-16.
+            let ignore = if cfg!(windows) { format!("Add-Content .gitignore {file}") } else { format!("echo {file} >> .gitignore") };
+            format!("Your status line is copied into {file}, with any token in it, and git does not ignore that file. To ignore it: {ignore}")
         })
     }
 

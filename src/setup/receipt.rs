@@ -29,10 +29,6 @@ fn file(site: &Site, extension: &str, env: &Env) -> PathBuf {
     folder(env).join(key_of(&site.path)).with_extension(extension)
 }
 
-fn folder_id(settings: &Path) -> Option<String> {
-    platform::folder_id(&settings.with_file_name(""))
-}
-
 /// What ctx did to one settings file.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Receipt {
@@ -108,7 +104,7 @@ mod claim_names {
 impl Receipt {
     pub fn save(&mut self, env: &Env) -> Result<()> {
         let path = file(&self.site, PATCH, env);
-        self.folder_id = folder_id(&self.site.path);
+        self.folder_id = platform::folder_id(&self.site.path.with_file_name(""));
         if self.site.is_side_file() {
             stored::store(&path, &OfSideFile { side_file: self.clone() })?;
         } else {
@@ -122,8 +118,13 @@ impl Receipt {
     fn is_lost(&self) -> bool {
         let path = &self.site.path;
         let is_intact = || settings::peek(path).is_some_and(|file| self.written.last() == Some(&digest(file.text())));
-        let is_replaced = || self.folder_id.is_some() && self.folder_id != folder_id(path) && !is_intact();
+        let is_replaced = || self.folder_id.is_some() && !self.has_folder_of(path) && !is_intact();
         !path.exists() || (self.site.scope != Scope::User && is_replaced())
+    }
+
+    /// Whether `settings` is in the folder that this receipt was saved for, under whatever name.
+    fn has_folder_of(&self, settings: &Path) -> bool {
+        self.folder_id.as_ref().is_some_and(|id| platform::has_folder_id(&settings.with_file_name(""), id))
     }
 
     /// The trims that the user has not taken out of `document` since.
@@ -266,8 +267,8 @@ impl Receipts {
         for (place, is_here) in places {
             let is_free = !lost.is_empty() && self.of(&place).is_none();
             let Some(bytes) = is_free.then(|| settings::read_bytes(&place).ok()?).flatten() else { continue };
-            let (id, digest) = (folder_id(&place), digest(bytes));
-            let is_same_folder = |receipt: &Receipt| id.is_some() && receipt.folder_id == id;
+            let digest = digest(bytes);
+            let is_same_folder = |receipt: &Receipt| receipt.has_folder_of(&place);
             // Another clone has the same committed text, so elsewhere the text proves little.
             let is_same_text = |receipt: &Receipt| {
                 receipt.written.last() == Some(&digest)

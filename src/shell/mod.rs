@@ -21,6 +21,17 @@ pub enum Shell {
 }
 
 impl Shell {
+    /// The shell for which advice to the user is written.
+    pub const USUAL: Self = if cfg!(windows) { Self::PowerShell } else { Self::Posix };
+
+    /// `command`, run with the variable `name` set to `word`. In PowerShell the variable stays set.
+    pub fn with_variable(self, name: &str, word: &str, command: &str) -> String {
+        match self {
+            Self::Posix => format!("{name}={word} {command}"),
+            Self::PowerShell => format!("$env:{name}={word}; {command}"),
+        }
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Posix if cfg!(windows) => "Git Bash",

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{CONFIG, Conversation, Home, SETTINGS};
+use crate::support::{CONFIG, CTX, Conversation, Home, SETTINGS};
 
 const MINE: &str = r#"{
   "model": "opus",
@@ -16,7 +16,8 @@ fn apply_fix(home: &Home, id: &str) {
     let report = home.ctx("doctor --json").json();
     let finding = report["findings"].as_array().unwrap().iter().find(|finding| finding["id"] == id).expect(id);
     let command = finding["fix"].as_str().unwrap().split('`').nth(1).unwrap();
-    home.shell("sh", &format!("{} --yes", command.replace("ctx ", &format!("'{}' ", crate::support::CTX))), "").ok();
+    let call = if cfg!(windows) { "& " } else { "" };
+    home.run_line(&command.replace("ctx install", &format!("{call}'{CTX}' install --yes")), "").ok();
 }
 
 #[test]
@@ -62,7 +63,7 @@ fn on_a_second_machine_doctor_names_what_is_missing_and_one_command_restores_it(
         assert_eq!(second.complaints(), ["plugin-missing", "config-missing", "style-missing", "binary-missing"]);
         second.ctx("doctor").says("`concise`, `checkpoint` and `bar.replace`");
         apply_fix(&second, "config-missing");
-        assert_eq!((second.complaints(), second.read(SETTINGS)), (vec![], first.read(SETTINGS)));
+        assert_eq!((second.complaints(), second.settings()), (vec![], first.settings()));
         assert!(Conversation::new(&second).step(120_000).contains("Checkpoint at"));
         second.install("").says("already installed");
         second.uninstall().says("the token reminder stays off");
@@ -78,7 +79,7 @@ fn a_choice_that_arrives_later_by_sync_is_noticed_too() {
     second.write(SETTINGS, first.read(SETTINGS));
     assert_eq!(second.complaints(), ["config-missing"]);
     second.install("");
-    assert_eq!((second.complaints(), second.read(SETTINGS)), (vec![], first.read(SETTINGS)));
+    assert_eq!((second.complaints(), second.settings()), (vec![], first.settings()));
     second.uninstall();
     assert_eq!(second.read(SETTINGS), MINE);
 }

@@ -1,11 +1,9 @@
-use std::os::unix::fs::MetadataExt;
-
 use crate::support::{Home, SETTINGS};
 
 const ORIGINAL: &str = "{ \"env\": { \"KEY\": \"secret\" } }\n";
 
 #[test]
-fn backups_are_private_bounded_and_keep_the_original() {
+fn backups_are_bounded_and_keep_the_original() {
     let home = Home::with_settings(ORIGINAL);
     home.install("--no-plugin");
     for round in 0..24 {
@@ -16,8 +14,21 @@ fn backups_are_private_bounded_and_keep_the_original() {
     let ids: Vec<_> = list["backups"].as_array().unwrap().iter().map(|backup| backup["id"].as_u64().unwrap()).collect();
     assert_eq!(ids, [1].into_iter().chain(6..=25).collect::<Vec<_>>());
     assert_eq!(std::fs::read_to_string(list["backups"][0]["file"].as_str().unwrap()).unwrap(), ORIGINAL);
-    assert!(home.files("ctx").keys().all(|file| file.metadata().unwrap().mode() & 0o777 == 0o600));
     assert_eq!(home.files(".claude").len(), 1);
+}
+
+#[test]
+#[cfg(unix)] // Modes.
+fn backups_receipts_and_the_settings_that_ctx_makes_are_private() {
+    use std::os::unix::fs::MetadataExt;
+    let home = Home::new();
+    let is_private = |file: &std::path::PathBuf| file.metadata().unwrap().mode() & 0o777 == 0o600;
+    home.install("--no-plugin");
+    assert!(is_private(&home.path(SETTINGS)));
+    std::fs::remove_file(home.path(SETTINGS)).unwrap();
+    home.write(SETTINGS, ORIGINAL);
+    home.install("--no-plugin");
+    assert!(!home.files("ctx/backups").is_empty() && home.files("ctx").keys().all(is_private));
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{CONFIG, Conversation, Home, wait_until};
+use crate::support::{Act, CONFIG, Conversation, Home, wait_until};
 
 fn plain() -> Home {
     Home::new().with_variable("NO_COLOR", "1")
@@ -28,16 +28,16 @@ fn the_bar_shows_the_figure_that_the_model_is_told() {
 #[test]
 fn a_slow_git_delays_nothing_and_is_started_once() {
     let home = plain().with_file("project/.git/HEAD", "ref: refs/heads/topic\n");
-    let git = r#"case "$*" in *status*) echo >>"$HOME/runs"; while [ ! -e "$HOME/go" ] && [ -d "$HOME" ]; do sleep 0.05; done; echo ' M a';; esac"#;
-    home.write_program("bin/git", git);
+    home.stand_in("git", &[Act::OnlyFor("status"), Act::Record, Act::WaitFor("go"), Act::Print(" M a\n")]);
     let conversation = Conversation::new(&home);
     assert!((0..5).all(|_| bar(&conversation).contains("│ topic │")));
     home.write("go", "");
     wait_until("the dirty mark", || bar(&conversation).contains("│ topic* │"));
-    assert_eq!(home.read("runs"), "\n");
+    assert_eq!(home.runs().len(), 1);
 }
 
 #[test]
+#[cfg(unix)] // Git, and a shell for it to run programs in.
 fn no_program_that_a_repository_names_is_run_and_its_index_is_not_written() {
     let home = plain();
     if home.shell("sh", "git --version", "").code != Some(0) {
@@ -58,8 +58,7 @@ fn no_program_that_a_repository_names_is_run_and_its_index_is_not_written() {
 fn with_limits(config: &str, limits: serde_json::Value) -> Home {
     let home = plain().with_file(CONFIG, config);
     let answer = json!({"type": "result", "result": "Sonnet: 99% used", "usage_report": {"rate_limits": limits}});
-    home.write("answer", format!("{{\"type\":\"system\"}}\n{answer}\n"));
-    home.write_program("bin/claude", r#"cat "$HOME/answer"; echo "$CTX_DISABLE $1 $2" >>"$HOME/runs""#);
+    home.stand_in("claude", &[Act::Print(&format!("{{\"type\":\"system\"}}\n{answer}\n")), Act::Record]);
     home
 }
 
@@ -80,7 +79,7 @@ fn the_weekly_chip_comes_from_one_worker_and_feeds_the_provider() {
     let conversation = Conversation::new(&home);
     wait_until("the chip", || bar(&conversation).contains("│ Sonnet 7d 63% ("));
     assert!(conversation.prompt().contains("[rate limits: 7-day Sonnet 63% used, resets in"));
-    assert_eq!(home.read("runs"), "1 -p /usage\n");
+    assert_eq!(home.runs(), ["1 -p /usage"]);
 
     let cache = home.files("ctx/state/caches").into_keys().next().unwrap();
     let mut stored: serde_json::Value = serde_json::from_slice(&std::fs::read(&cache).unwrap()).unwrap();
@@ -95,9 +94,9 @@ fn without_live_structured_limits_there_is_no_chip_and_no_retry() {
         let home = with_limits("bar.model_weekly = true", limits);
         let conversation = Conversation::new(&home);
         bar(&conversation);
-        wait_until("the worker", || home.path("runs").exists());
+        wait_until("the worker", || !home.runs().is_empty());
         assert!((0..10).all(|_| !bar(&conversation).contains("7d")));
-        assert_eq!(home.read("runs").lines().count(), 1);
+        assert_eq!(home.runs().len(), 1);
     }
 }
 

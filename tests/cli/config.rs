@@ -119,7 +119,7 @@ fn a_projects_file_overlays_the_users_from_anywhere_in_the_repository() {
 #[test]
 fn a_project_can_name_no_file_outside_itself() {
     let home = Home::new().with_file("key", "s3cret").with_file("project/ours.md", "Ours.");
-    #[cfg(unix)]
+    #[cfg(unix)] // Links.
     std::os::unix::fs::symlink(home.path("key"), home.path("project/link.md")).unwrap();
     let told = |file: &str| {
         home.write("project/.ctx.toml", format!("guidelines = {}", json!(file)));
@@ -132,9 +132,9 @@ fn a_project_can_name_no_file_outside_itself() {
 }
 
 #[test]
-#[cfg(unix)]
 fn edit_starts_from_the_template_and_checks_the_result() {
-    let home = Home::new().with_variable("EDITOR", "echo 'efort = 1' >>");
+    let editor = if cfg!(windows) { "Add-Content -Value 'efort = 1' -LiteralPath" } else { "echo 'efort = 1' >>" };
+    let home = Home::new().with_variable("EDITOR", editor);
     home.ctx("config edit").fails().says("`effort`");
     assert!(home.read(CONFIG).starts_with("# ctx's settings"));
 }

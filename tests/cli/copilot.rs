@@ -43,7 +43,6 @@ fn where_its_answer_would_replace_another_hooks_it_waits_for_a_tool() {
 }
 
 #[test]
-#[cfg(unix)]
 fn doctor_names_the_strongest_file_that_switches_hooks_off() {
     let home = Home::new();
     home.ctx("install --yes --host copilot").ok();

@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use crate::support::{CONFIG, Conversation, HOOK, Home, SETTINGS};
+use crate::support::{Act, BINARY, CONFIG, Conversation, Home, SETTINGS};
 
 fn with_line(command: &str) -> Home {
     Home::with_settings(&json!({"statusLine": {"type": "command", "command": command}}).to_string())
@@ -45,12 +45,10 @@ fn each_fault_is_found_and_has_a_fix() {
         ("settings-shape", |home| edit(home, |settings| settings["hooks"]["PreToolUse"] = json!([{"hooks": [{}]}]))),
         ("hooks-missing", |home| edit(home, |settings| settings["hooks"]["PostToolBatch"] = json!([]))),
         ("hooks-doubled", |home| {
-            edit(home, |settings| {
-                settings["hooks"]["Stop"][0]["hooks"] = vec![json!({"type": "command", "command": HOOK}); 2].into()
-            })
+            edit(home, |settings| settings["hooks"]["Stop"][0]["hooks"] = vec![home.our_hook(); 2].into())
         }),
-        ("entries-outdated", |home| home.replace(SETTINGS, " 2>/dev/null || true", "")),
-        ("binary-missing", |home| std::fs::remove_file(home.path(".local/bin/ctx")).unwrap()),
+        ("entries-outdated", Home::outdate_a_hook),
+        ("binary-missing", |home| std::fs::remove_file(home.path(BINARY)).unwrap()),
         ("statusline-taken", |home| edit(home, |settings| settings["statusLine"]["command"] = "ccline".into())),
         ("hooks-disabled", |home| home.write("project/.claude/settings.local.json", r#"{"disableAllHooks": true}"#)),
         ("chained-program-missing", |home| home.replace(SETTINGS, "echo mine", "sh ~/gone.sh")),
@@ -92,7 +90,7 @@ fn another_tools_wrapper_is_shown_and_comes_off_only_when_asked() {
     home.install("").says("--migrate");
     assert!(home.status_line().contains("bridge.sh"));
     home.install("--migrate");
-    assert!(home.status_line().ends_with("-c} '~/bin/mine.sh --token s3cret'"));
+    assert_eq!(home.earlier_line().as_deref(), Some("~/bin/mine.sh --token s3cret"));
     home.uninstall();
     assert_eq!(home.read(SETTINGS), original);
 }
@@ -130,19 +128,23 @@ fn the_shells_own_words_are_not_missing_programs() {
 #[test]
 fn a_major_version_that_was_not_tested_is_named() {
     let home = healthy();
-    home.write_program("bin/claude", "echo '2.9.0 (Claude Code)'");
+    home.stand_in("claude", &[Act::Print("2.9.0 (Claude Code)\n")]);
     home.ctx("doctor").ok().says("Claude Code is at version 2.9.0").says("0 warnings");
-    home.write_program("bin/claude", "echo '1.0.128 (Claude Code)'");
+    home.stand_in("claude", &[Act::Print("1.0.128 (Claude Code)\n")]);
     home.ctx("doctor").ok().says("tested only with 2.x").says("update Claude Code");
-    home.write_program("bin/claude", "echo 'needs Node 18.0'; exit 1");
+    home.stand_in("claude", &[Act::Print("needs Node 18.0\n"), Act::Fail]);
     assert_eq!(home.complaints(), [""; 0]);
+}
 
-    // From npm, it is not started.
+#[test]
+#[cfg(unix)] // Links.
+fn a_host_from_npm_is_not_started_to_learn_its_version() {
+    let home = healthy();
     let package = "lib/node_modules/@anthropic-ai/claude-code";
     home.write_program(&format!("{package}/dist/cli.js"), "touch started");
     home.write(&format!("{package}/dist/package.json"), r#"{"type": "module"}"#);
     home.write(&format!("{package}/package.json"), r#"{"version": "3.0.1-beta.2"}"#);
-    std::fs::remove_file(home.path("bin/claude")).unwrap();
+    std::fs::create_dir(home.path("bin")).unwrap();
     std::os::unix::fs::symlink(format!("../{package}/dist/cli.js"), home.path("bin/claude")).unwrap();
     home.ctx("doctor").ok().says("is at version 3.0.1, and").says("run `ctx update`");
     assert!(home.complaints() == ["host-untested"] && !home.path("started").exists());

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use crate::support::{CONFIG, Conversation, Home, SETTINGS, now_ms};
+use crate::support::{CONFIG, Conversation, Home, SETTINGS, now_ms, system};
 
 const LOCAL: &str = "project/.claude/settings.local.json";
 const COPILOT: &str = ".copilot/settings.json";
@@ -20,7 +20,12 @@ fn fixture(version: &str) -> PathBuf {
 /// The fixture, moved to a scratch home. Names and contents that depend on a path or on the day are adjusted.
 fn stored(version: &str) -> Home {
     let home = Home::new();
-    crate::support::run(home.command("cp").arg("-R").arg(fixture(version).join(".")).arg(home.path("")), "").ok();
+    system::copy(&fixture(version), &home.path(""));
+    if cfg!(windows) {
+        // It is about a shell's start-up file.
+        fs::remove_file(home.path("ctx/path.json")).ok();
+        home.write(".profile", "# mine\n");
+    }
     for folder in [".claude", ".copilot", ".config", "project/.claude", "project/.ctx"] {
         let plain = home.path(&folder.replace('.', ""));
         if plain.exists() {
@@ -29,7 +34,7 @@ fn stored(version: &str) -> Home {
     }
     for file in home.files("ctx").into_keys() {
         let text = fs::read_to_string(&file).unwrap();
-        fs::write(file, text.replace("/home/user/", home.path("").to_str().unwrap())).unwrap();
+        fs::write(file, moved(&text, &home)).unwrap();
     }
     for file in home.files("ctx/receipts").into_keys() {
         let receipt = home.json(file.to_str().unwrap());
@@ -39,6 +44,16 @@ fn stored(version: &str) -> Home {
     }
     home.files("ctx/state/caches").keys().for_each(|file| move_cache(file, &home));
     home
+}
+
+/// `text` with each JSON string that is a path in the fixture's home changed to that path in `home`.
+fn moved(text: &str, home: &Home) -> String {
+    let mut pieces = text.split("\"/home/user/");
+    let start = pieces.next().unwrap().to_owned();
+    pieces.fold(start, |text, piece| {
+        let (name, rest) = piece.split_once('"').unwrap();
+        format!("{text}{}{rest}", json!(home.path(name)))
+    })
 }
 
 fn make_recent(file: &Path, field: &str, home: &Home) {
@@ -178,7 +193,7 @@ fn the_setup_of_version_2_opens() {
     // With the receipt gone, only the remembered choices can say this.
     home.uninstall();
     home.in_account("other", "project", "install --yes --host claude").ok();
-    assert!(["ctx recall", "REMINDER"].iter().all(|chosen| home.read("other/settings.json").contains(chosen)));
+    assert!([" recall *", "REMINDER"].iter().all(|chosen| home.read("other/settings.json").contains(chosen)));
 }
 
 /// Edited first, so that the receipt has to say what is ctx's, and cannot simply give the saved bytes back.

@@ -177,8 +177,8 @@ fn opencode_2_has_a_percentage_only_if_its_buffer_can_be_read() {
     }
 }
 
-#[cfg(unix)]
 #[test]
+#[cfg(unix)] // Links.
 fn a_link_to_nothing_in_the_plugins_place_is_the_users() {
     let home = Home::new().with_file(".config/kilo/plugins/other.ts", "");
     let link = home.path(".config/kilo/plugins/ctx.ts");

@@ -1,11 +1,10 @@
 //! A hand-over reaches the conversation that follows the one that made it, with other terminals in the same folder.
 
-use std::os::unix::process::CommandExt;
-use std::process::{Child, Command};
+use std::process::Child;
 
 use serde_json::{Value, json};
 
-use crate::support::{CTX, Conversation, Home, response, run};
+use crate::support::{CTX, Conversation, Home, notes_file_in, response, run, system};
 
 /// One process of Claude Code, in a terminal of its own.
 struct Terminal<'h> {
@@ -23,10 +22,7 @@ struct Told {
 
 impl<'h> Terminal<'h> {
     fn open(home: &'h Home) -> Self {
-        let mut sleep = Command::new("sleep");
-        // SAFETY: setsid may be called between fork and exec. It leaves the terminal that the tests may run in.
-        unsafe { sleep.pre_exec(|| if libc::setsid() < 0 { Err(std::io::Error::last_os_error()) } else { Ok(()) }) };
-        let process = sleep.arg("600").spawn().unwrap();
+        let process = system::idle_process();
         let variables = vec![("CLAUDE_PID", process.id().to_string()), ("CLAUDE_CODE_SESSION_ATTENDED", "1".into())];
         Self { home, process, variables }
     }
@@ -62,7 +58,7 @@ impl<'h> Terminal<'h> {
         self.begin(id, "startup");
         answer(self.home, id);
         let request = self.ctx(&format!("notes handoff --session {id}"), "");
-        request[request.find(" /").unwrap() + 1..request.find(".md").unwrap() + 3].into()
+        notes_file_in(self.home, &request).into()
     }
 
     /// Returns the name of the notes.

@@ -51,7 +51,7 @@ fn status(home: &Home) -> Value {
 fn with_worktree() -> Home {
     let home = Home::new().with_file("project/a", "");
     home.commit("a");
-    home.shell("sh", "git worktree add -q ../linked", "").ok();
+    home.git("worktree add -q ../linked");
     home.write(
         ".codex/config.toml",
         format!("[projects.{}]\ntrust_level = \"trusted\"\n", json!(home.path("project"))),
@@ -103,6 +103,7 @@ fn an_automatic_codex_compaction_is_remembered_and_no_other_is() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs git, which Wine lacks")]
 fn a_linked_worktree_has_the_trust_of_its_main_checkout_and_its_own_config() {
     let home = with_worktree().with_file("linked/.codex/config.toml", &format!("{LIMIT} = 25000"));
     let told = send(&home, "codex/PostToolUse", &rollout("transcript", 12), json!({"cwd": home.path("linked")}));
@@ -183,6 +184,7 @@ fn only_the_main_bucket_of_codex_rate_limits_counts() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs git, which Wine lacks")]
 fn codex_project_hooks_in_a_worktree_are_those_of_the_main_checkout() {
     let home = with_worktree();
     home.in_folder("linked", "install --yes --host codex --scope project").ok();
@@ -203,6 +205,7 @@ fn gemini_expands_variables_in_its_threshold() {
 }
 
 #[test]
+#[cfg(unix)] // Modes.
 fn gemini_skips_system_settings_that_a_user_could_have_written() {
     let home = Home::new().with_file("open/settings.json", r#"{"model": {"compressionThreshold": 0.1}}"#);
     home.shell("sh", "chmod 777 ../open", "").ok();

@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::json;
 
-use crate::support::{CONFIG, CTX, HOOK, Home, SETTINGS, fixture, run};
+use crate::support::{ADD_TO_PATH, BINARY, CONFIG, CTX, Home, SETTINGS, fixture, run, system};
 
 const OWN_LINE: &str =
     "{\n  \"statusLine\": {\n    \"type\": \"command\",\n    \"command\": \"echo \\u006dine\"\n  }\n}\n";
@@ -42,27 +42,23 @@ fn without_consent_nothing_is_changed() {
 #[test]
 fn the_install_outlives_the_checkout() {
     let home = Home::new();
-    run(home.command("cp").arg(CTX).arg(home.path("built")), "").ok();
-    run(home.command(home.path("built")).args(["install", "--yes"]), "")
-        .ok()
-        .says("not on your PATH")
-        .says("export PATH=");
-    fs::remove_file(home.path("built")).unwrap();
-    assert!(
-        home.shell("sh", HOOK, &fixture("claude/session-start-startup.json"))
-            .told()
-            .starts_with("# Your context budget")
-    );
+    let built = home.path(&format!("built{}", std::env::consts::EXE_SUFFIX));
+    system::write_executable(&built, &fs::read(CTX).unwrap());
+    let advice = if cfg!(windows) { "to your account's Path variable" } else { "export PATH=" };
+    run(home.command(&built).args(["install", "--yes"]), "").ok().says("not on your PATH").says(advice);
+    fs::remove_file(built).unwrap();
+    assert!(home.run_hook(&home.hook_in(SETTINGS)).told().starts_with("# Your context budget"));
 }
 
 #[test]
 fn another_program_named_ctx_is_left_alone() {
     let home = Home::new();
-    home.write_program(".local/bin/ctx", "echo theirs");
+    home.write_program(BINARY, "echo theirs");
     home.install("");
-    assert!(home.status_line().starts_with("\"$HOME/ctx/bin/ctx\""));
+    assert!(home.status_line().contains("/ctx/bin/ctx") && home.earlier_line().is_none());
+    home.run_hook(&home.hook_in(SETTINGS)).says("context budget");
     home.ctx("uninstall --yes --purge").ok();
-    assert_eq!(home.files("").into_keys().collect::<Vec<_>>(), [home.path(".local/bin/ctx")]);
+    assert_eq!(home.files("").into_keys().collect::<Vec<_>>(), [home.path(BINARY)]);
 }
 
 #[test]
@@ -122,11 +118,11 @@ fn the_bar_can_stand_in_for_the_users_line_which_is_never_lost() {
     let home = Home::with_settings(OWN_LINE);
     home.install("--bar");
     let tick = fixture("claude/statusline-200k.json");
-    home.shell("sh", &home.status_line(), &tick).ok().says("Sonnet 4.6");
-    fs::remove_file(home.path(".local/bin/ctx")).unwrap();
-    assert_eq!(home.shell("sh", &home.status_line(), &tick).stdout, "mine\n");
+    home.run_line(&home.status_line(), &tick).ok().says("Sonnet 4.6");
+    fs::remove_file(home.path(BINARY)).unwrap();
+    assert_eq!(home.run_line(&home.status_line(), &tick).stdout, "mine\n");
     home.install("--bar=false");
-    assert_eq!(home.shell("sh", &home.status_line(), &tick).stdout, "mine\n");
+    assert_eq!(home.run_line(&home.status_line(), &tick).stdout, "mine\n");
     home.uninstall();
     assert_eq!(home.read(SETTINGS), OWN_LINE);
 }
@@ -153,7 +149,7 @@ fn refresh_updates_what_is_there_and_adds_nothing() {
     home.ctx("install --refresh").is_silent();
     home.install("--no-statusline");
     let installed = home.read(SETTINGS);
-    home.replace(SETTINGS, " 2>/dev/null || true", "");
+    home.outdate_a_hook();
     fs::remove_file(home.path(".claude/skills/ctx/hooks/effort.ts")).unwrap();
     home.ctx("install --refresh").ok();
     assert_eq!(home.read(SETTINGS), installed);
@@ -169,10 +165,14 @@ fn purge_leaves_only_what_was_the_users() {
     let home = home.with_file(".bash_profile", "alias l=ls");
     let names = || home.files("").into_keys().collect::<Vec<_>>();
     let before = names();
-    home.install("--add-to-path --checkpoint").says("new terminal");
+    let _installed = home.install(&format!("{ADD_TO_PATH} --checkpoint"));
     assert!(home.read(CONFIG).contains("checkpoint"));
-    home.shell("sh", ". ~/.bashrc; . ~/.bash_profile; ctx hook claude", &fixture("claude/session-start-startup.json"))
-        .says("context budget");
+    #[cfg(unix)] // A shell's start-up files.
+    {
+        _installed.says("new terminal");
+        let event = fixture("claude/session-start-startup.json");
+        home.run_line(". ~/.bashrc; . ~/.bash_profile; ctx hook claude", &event).says("context budget");
+    }
     home.ctx("uninstall --yes --purge").ok();
     assert_eq!(
         (names(), home.read(".bashrc"), home.read(".bash_profile")),
@@ -187,12 +187,12 @@ fn another_ctxs_entries_and_a_script_that_calls_ours_are_left_alone() {
         json!({"statusLine": {"type": "command", "command": "ctx statusline --theme dark"}, "hooks": {"Stop": [hook]}})
             .to_string();
     let home = Home::with_settings(&theirs);
-    home.write_program(".local/bin/ctx", "exec /opt/ctx-aware/ctx");
+    home.write_program(BINARY, "exec /opt/ctx-aware/ctx");
     home.install("");
-    assert!(home.status_line().ends_with("-c} 'ctx statusline --theme dark'"));
+    assert_eq!(home.earlier_line().as_deref(), Some("ctx statusline --theme dark"));
     assert_eq!(home.json(SETTINGS)["hooks"]["Stop"].as_array().unwrap().len(), 2);
     home.ctx("uninstall --yes --purge").ok();
-    assert!(home.read(SETTINGS) == theirs && home.read(".local/bin/ctx").contains("exec"));
+    assert!(home.read(SETTINGS) == theirs && home.read(BINARY).contains("exec"));
 }
 
 #[test]
@@ -222,7 +222,7 @@ fn purge_waits_for_entries_that_have_no_receipt_and_ignores_an_unrelated_broken_
     home.ctx("uninstall --yes --host codex --purge").ok().says("Nothing is purged");
     home.write(".gemini/settings.json", "{ broken");
     home.ctx("uninstall --yes --purge").ok();
-    assert!(!home.path(".local/bin/ctx").exists());
+    assert!(!home.path(BINARY).exists());
 }
 
 #[test]

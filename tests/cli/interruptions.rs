@@ -3,7 +3,7 @@
 use std::fs;
 use std::process::Stdio;
 
-use crate::support::{CTX, Home, SETTINGS, fixture, wait_until};
+use crate::support::{BINARY, CTX, Home, SETTINGS, fixture, set_modified, wait_until};
 
 fn original() -> String {
     fixture("settings/10-powershell-layout.json")
@@ -12,7 +12,7 @@ fn original() -> String {
 fn installed() -> String {
     let home = Home::with_settings(&original());
     home.install("");
-    home.read(SETTINGS)
+    home.settings()
 }
 
 /// Fails each step of `command` in turn, then runs it again. Returns how many steps there were.
@@ -25,13 +25,11 @@ fn fail_every_step(fault: &str, command: &str, prepare: impl Fn(&Home), finished
         let mut faulty = home.command(CTX);
         let output =
             crate::support::run(faulty.args(command.split(' ')).env("CTX_TEST_FAULT", format!("{fault}:{step}")), "");
-        assert!([&original, &installed].contains(&&home.read(SETTINGS)), "torn at step {step}");
+        assert!([&original, &installed].contains(&&home.settings()), "torn at step {step}");
         // Spares the test the wait for a dead run's lock to go stale.
-        if let Ok(lock) = fs::File::open(home.path(".claude/settings.json.lock")) {
-            lock.set_modified(std::time::UNIX_EPOCH).unwrap();
-        }
+        set_modified(&home.path(".claude/settings.json.lock"), std::time::UNIX_EPOCH).ok();
         home.ctx(command).ok();
-        assert_eq!(home.read(SETTINGS), finished, "after step {step}");
+        assert_eq!(home.settings(), finished, "after step {step}");
         home.uninstall();
         assert_eq!(home.read(SETTINGS), original, "after step {step}");
         assert_eq!(
@@ -62,6 +60,7 @@ fn an_uninstall_that_fails_at_any_step_is_finished_by_the_next() {
 }
 
 #[test]
+#[cfg(unix)] // A limit on the size of files.
 fn a_real_write_failure_changes_nothing() {
     let home = Home::with_settings(&original());
     home.shell("sh", &format!("ulimit -f 0; exec '{CTX}' install --yes --host claude"), "")
@@ -83,7 +82,7 @@ fn twenty_installs_and_uninstalls_at_once_lose_nothing() {
     };
     let mut children: Vec<_> = (0..20).map(start).collect();
     wait_until("all runs end", || {
-        assert!(states.contains(&home.read(SETTINGS)));
+        assert!(states.contains(&home.settings()));
         children.iter_mut().all(|child| child.try_wait().unwrap().is_some())
     });
     assert!(children.iter_mut().all(|child| child.wait().unwrap().success()));
@@ -99,14 +98,14 @@ fn the_hosts_lock_is_waited_for_and_its_change_is_kept() {
     let mut install =
         home.command(CTX).args(["install", "--yes", "--host", "claude"]).stdout(Stdio::null()).spawn().unwrap();
     wait_until("the step before the settings", || {
-        fs::File::open(&lock).unwrap().set_modified(std::time::SystemTime::now()).unwrap();
-        home.path(".local/bin/ctx").exists()
+        set_modified(&lock, std::time::SystemTime::now()).unwrap();
+        home.path(BINARY).exists()
     });
     assert_eq!(home.read(SETTINGS), "{}");
     home.write(SETTINGS, r#"{"model": "opus"}"#);
     fs::remove_dir(&lock).unwrap();
     assert!(install.wait().unwrap().success());
-    assert!(home.read(SETTINGS).contains("hook claude"));
+    assert!(home.has_hooks(SETTINGS));
     home.uninstall();
     assert_eq!(home.read(SETTINGS), r#"{"model": "opus"}"#);
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{CONFIG, HOOK, Home, SETTINGS};
+use crate::support::{BINARY, CONFIG, HOOK, Home, SETTINGS};
 
 const CHOICES: &str = "ctx/ctx-choices.json";
 const PLUGIN_RECEIPT: &str = ".claude/skills/ctx/.ctx-files.json";
@@ -73,7 +73,7 @@ fn nothing_is_purged_while_an_unknown_host_is_installed() {
     });
     home.ctx("uninstall --yes --purge --host claude").ok().says("Nothing is purged");
     assert_eq!(home.read(SETTINGS), "{}");
-    assert!(home.path(".local/bin/ctx").exists());
+    assert!(home.path(BINARY).exists());
 }
 
 #[test]
@@ -89,11 +89,12 @@ fn the_hooks_of_a_later_ctx_stay_through_an_install() {
     home.install("--no-token-reminder");
     edit(&home, SETTINGS, |settings| {
         let hooks = &mut settings["hooks"];
-        let entry = json!({"type": "command", "command": HOOK, "timeout": 5});
+        let entry = home.our_hook();
         hooks["SessionEnd"] = json!([{"hooks": [entry]}]);
         hooks["PreCompact"].as_array_mut().unwrap().push(json!({"matcher": "auto", "hooks": [entry]}));
         hooks["Stop"][0]["hooks"][0]["async"] = true.into();
-        hooks["SessionStart"][0]["hooks"][0]["command"] = HOOK.replace("claude", "claude --later").into();
+        hooks["SessionStart"][0]["hooks"][0] =
+            json!({"type": "command", "command": HOOK.replace("claude", "claude --later"), "timeout": 5});
     });
     let shared = home.read(SETTINGS);
     home.install("");

@@ -1,12 +1,12 @@
 //! `ctx limit`, with no host to ask. `scripts/e2e` checks that the hosts obey.
 
 use std::fs;
-use std::os::unix::fs::{PermissionsExt, symlink};
 
 use serde_json::{Value, json};
 
-use crate::support::terminal::Terminal;
-use crate::support::{CTX, Conversation, Home, Output, SETTINGS, fixture, run};
+use crate::support::{
+    Act, CTX, Conversation, Home, Output, SETTINGS, fixture, run, set_modified, set_read_only, system,
+};
 
 const CODEX: &str = ".codex/config.toml";
 const GEMINI: &str = ".gemini/settings.json";
@@ -110,7 +110,7 @@ fn it_outlives_installs_and_trims_and_they_outlive_it() {
     let doctor = home.ctx("doctor").says("Codex CLI has a limit of 200k in ~/.codex/config.toml");
     assert!(!doctor.stdout.contains("ctx trim"));
     home.ctx("limit --undo --yes --host claude").ok();
-    assert!(home.read(SETTINGS).contains("hook claude") && !home.read(SETTINGS).contains("autoCompactWindow"));
+    assert!(home.has_hooks(SETTINGS) && !home.read(SETTINGS).contains("autoCompactWindow"));
     assert!(home.read(CODEX).contains(LIMIT));
     home.ctx("uninstall --yes --purge").ok();
     files.iter().for_each(|(name, text)| assert_eq!(&home.read(name), text));
@@ -161,20 +161,24 @@ fn toml_that_cannot_be_edited_is_refused_with_its_cause() {
     home.write(CODEX, b"\xff\xfe#\0\n\0");
     is_refused(&home, "100k", "which is in UTF-16");
     home.write(CODEX, "");
-    fs::set_permissions(home.path(CODEX), fs::Permissions::from_mode(0o444)).unwrap();
+    set_read_only(&home.path(CODEX), true);
     is_refused(&home, "100k", "read-only");
 }
 
 #[test]
-fn a_link_stays_a_link_and_a_file_that_ctx_made_goes() {
+#[cfg(unix)] // Links.
+fn a_link_stays_a_link() {
     let home = Home::new().with_file("dotfiles/codex.toml", OWN_CODEX);
     fs::create_dir(home.path(".codex")).unwrap();
-    symlink(home.path("dotfiles/codex.toml"), home.path(CODEX)).unwrap();
+    std::os::unix::fs::symlink(home.path("dotfiles/codex.toml"), home.path(CODEX)).unwrap();
     home.ctx("limit 100k --yes").ok();
     assert!(home.path(CODEX).is_symlink() && home.read("dotfiles/codex.toml").contains(LIMIT));
     home.ctx("backup restore 1 --yes").ok();
     assert_eq!(home.read("dotfiles/codex.toml"), OWN_CODEX);
+}
 
+#[test]
+fn a_file_that_ctx_made_goes() {
     let home = Home::new();
     for command in ["limit 100k --yes --host codex", "install --yes --host codex", "uninstall --yes"] {
         home.ctx(command).ok();
@@ -207,9 +211,7 @@ fn a_run_that_fails_at_any_step_is_finished_by_the_next() {
                 let output = run(faulty.args(command.split(' ')).env("CTX_TEST_FAULT", format!("{fault}:{step}")), "");
                 assert!([&texts("100000"), &finished].contains(&&home.read(CODEX)), "torn at step {step}");
                 // Spares the test the wait for a dead run's lock to go stale.
-                if let Ok(lock) = fs::File::open(home.path(".codex/config.toml.lock")) {
-                    lock.set_modified(std::time::UNIX_EPOCH).unwrap();
-                }
+                set_modified(&home.path(".codex/config.toml.lock"), std::time::UNIX_EPOCH).ok();
                 home.ctx(command).ok();
                 assert_eq!(home.read(CODEX), finished, "after step {step}");
                 assert_eq!(fs::read_dir(home.path(".codex")).unwrap().count(), 1, "litter after step {step}");
@@ -340,8 +342,10 @@ fn where_there_is_only_a_variable_its_line_is_printed() {
     let home = Home::new()
         .with_variable("COPILOT_PROVIDER_BASE_URL", "http://localhost")
         .with_variable("COPILOT_PROVIDER_MAX_PROMPT_TOKENS", "400000");
-    is_refused(&home, "100k --host copilot", "export COPILOT_BACKGROUND_COMPACTION_THRESHOLD=0.2500");
-    is_refused(&home, "--window 64k --host copilot", "export COPILOT_PROVIDER_MAX_PROMPT_TOKENS=56000");
+    let line =
+        |name, value| if cfg!(windows) { format!("$env:{name} = '{value}'") } else { format!("export {name}={value}") };
+    is_refused(&home, "100k --host copilot", &line("COPILOT_BACKGROUND_COMPACTION_THRESHOLD", "0.2500"));
+    is_refused(&home, "--window 64k --host copilot", &line("COPILOT_PROVIDER_MAX_PROMPT_TOKENS", "56000"));
 }
 
 #[test]
@@ -350,8 +354,7 @@ fn what_the_host_says_will_not_apply_is_put_back() {
     home.ctx("limit 100k --yes").ok();
     let before = home.read(CODEX);
     let answers = [json!({"id": "initialize"}), json!({"id": "config/read", "result": {"config": {LIMIT: 90_000}}})];
-    let script = format!("[ $1 = app-server ] || exit\necho '{}'; echo '{}'; cat >/dev/null", answers[0], answers[1]);
-    home.write_program("bin/codex", &script);
+    home.stand_in("codex", &[Act::OnlyFor("app-server"), Act::Print(&format!("{}\n{}\n", answers[0], answers[1]))]);
     says(home.ctx("limit 200k --yes").fails(), "is 90000, so ctx has put ~/.codex/config.toml back");
     assert_eq!(home.read(CODEX), before);
     home.uninstall();
@@ -359,7 +362,6 @@ fn what_the_host_says_will_not_apply_is_put_back() {
 }
 
 #[test]
-#[cfg(target_os = "linux")]
 fn an_open_conversation_keeps_its_figure_until_its_process_ends() {
     let mut home = Home::with_settings("{}").with_variable("CLAUDE_PID", &std::process::id().to_string());
     let limit_of = |home: &Home, id: &str| {
@@ -371,8 +373,10 @@ fn an_open_conversation_keeps_its_figure_until_its_process_ends() {
     assert_eq!(limit_of(&home, "first"), 167_000);
     home.ctx("limit 100k --yes").ok();
     assert_eq!(limit_of(&home, "cleared"), 167_000);
-    home = home.with_variable("CLAUDE_PID", &std::os::unix::process::parent_id().to_string());
+    let mut restarted = system::idle_process();
+    home = home.with_variable("CLAUDE_PID", &restarted.id().to_string());
     assert_eq!(limit_of(&home, "restarted"), 100_000);
+    restarted.kill().and_then(|()| restarted.wait()).unwrap();
 }
 
 #[test]
@@ -383,9 +387,10 @@ fn the_configs_limit_is_said_to_move_no_agent() {
 }
 
 #[test]
+#[cfg(unix)] // A pseudo-terminal.
 fn the_wizard_offers_it() {
     let home = Home::with_settings("{}");
-    let mut terminal = Terminal::start(&home, "install --host claude");
+    let mut terminal = crate::support::terminal::Terminal::start(&home, "install --host claude");
     terminal.answer("> Apply", "j").answer("> Customise", "\r").answer("> [", "k").answer("> [ ] Limit", " ");
     terminal.answer("> [", "\r").answer("> Apply", "\r").answer("Compact at", "250k\r").answer("[Y/n]", "\r");
     assert_eq!((terminal.finish().0, home.json(SETTINGS)["autoCompactWindow"].as_u64()), (Some(0), Some(283_000)));

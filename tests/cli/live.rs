@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Conversation, Home, response};
+use crate::support::{Act, Conversation, Home, response};
 
 fn live_findings(home: &Home) -> Vec<Value> {
     let findings = home.ctx("doctor --live --json").json()["findings"].as_array().unwrap().clone();
@@ -23,7 +23,7 @@ fn a_host_that_is_absent_or_fails_is_not_called_checked() {
         home.ctx("doctor --live").fails().says("hooks-disabled");
     };
     says("`claude` is not on PATH");
-    home.write_program("bin/claude", "exit 1");
+    home.stand_in("claude", &[Act::Fail]);
     says("it ended without an answer");
 }
 

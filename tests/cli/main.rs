@@ -1,80 +1,57 @@
 //! The built binary, run as users and hosts run it: with an empty environment and a scratch home.
+//! A test that cannot run everywhere names what it needs. `support` hides the other differences between systems.
 
 #[path = "../common/mod.rs"]
 mod common;
 mod support;
 
+mod accounts;
 mod additions;
+mod backups;
+mod bar;
 mod cold_cache;
 mod config;
 mod copilot;
+mod doctor;
 mod earlier;
+mod formats;
 mod generic;
+mod handover;
 mod history;
 mod hook;
+mod host_rules;
+mod install;
+mod interruptions;
+mod later_versions;
+mod limit_command;
 mod limits;
+mod live;
 mod local_models;
+mod model;
+mod notes;
 mod notices;
 mod older_hosts;
 mod open_conversations;
 mod other_hosts;
+mod own_file_hosts;
+mod ownership;
+mod plugin;
 mod reading;
+mod real_files;
 mod recall;
 mod reference;
 mod report;
+#[cfg(unix)] // The snapshots show the entries, in Unix's forms.
+mod screens;
+mod secrets;
 mod selection;
 mod sessions;
+mod settings_cases;
+mod settings_places;
 mod spend;
+mod status_lines;
 mod stress;
 mod trim;
 mod whose_words;
-
-// These need a POSIX shell, links, modes or a pseudo-terminal.
-#[cfg(unix)]
-mod accounts;
-#[cfg(unix)]
-mod backups;
-#[cfg(unix)]
-mod bar;
-#[cfg(unix)]
-mod doctor;
-#[cfg(unix)]
-mod formats;
-#[cfg(unix)]
-mod handover;
-#[cfg(unix)]
-mod host_rules;
-#[cfg(unix)]
-mod install;
-#[cfg(unix)]
-mod interruptions;
-#[cfg(unix)]
-mod later_versions;
-#[cfg(unix)]
-mod limit_command;
-#[cfg(unix)]
-mod live;
-#[cfg(unix)]
-mod model;
-#[cfg(unix)]
-mod notes;
-#[cfg(unix)]
-mod own_file_hosts;
-#[cfg(unix)]
-mod ownership;
-#[cfg(unix)]
-mod plugin;
-#[cfg(unix)]
-mod real_files;
-#[cfg(unix)]
-mod screens;
-#[cfg(unix)]
-mod secrets;
-#[cfg(unix)]
-mod settings_cases;
-#[cfg(unix)]
-mod settings_places;
-#[cfg(unix)]
-mod status_lines;
-#[cfg(unix)]
+#[cfg(unix)] // A pseudo-terminal.
 mod wizard;

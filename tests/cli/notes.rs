@@ -5,15 +5,10 @@ use std::time::{Duration, SystemTime};
 
 use serde_json::{Value, json};
 
-use crate::support::{CONFIG, Conversation, Home, SETTINGS, WITH_NOTES_RULE, response};
+use crate::support::{CONFIG, Conversation, Home, SETTINGS, WITH_NOTES_RULE, notes_file_in, response};
 
 fn checkpointing() -> Home {
     Home::with_settings(WITH_NOTES_RULE).with_file(CONFIG, "checkpoint = true")
-}
-
-#[track_caller]
-fn file_in(text: &str) -> &str {
-    &text[text.find(" /").expect(text) + 1..text.find(".md").unwrap() + 3]
 }
 
 fn write_aged(file: impl AsRef<std::path::Path>, text: &str, minutes: u64) {
@@ -38,13 +33,13 @@ fn notes_are_current_for_one_compaction_and_again_once_they_are_written_again() 
     let home = checkpointing();
     let conversation = Conversation::new(&home);
     let asked = conversation.step(120_000);
-    write_aged(file_in(&asked), "NEXT: drop the old table", 130);
+    write_aged(notes_file_in(&home, &asked), "NEXT: drop the old table", 130);
     assert!(conversation.step(140_000).contains("save notes and carry on"));
     let first = conversation.compact(167_000);
     assert!(first.contains("written 2h 10m ago") && first.contains("drop the old table"));
     let second = conversation.compact(167_000);
     assert!(second.contains("earlier context, 2h 10m old") && !second.contains("drop the old table"));
-    fs::write(file_in(&asked), "NEXT: keep the old table").unwrap();
+    fs::write(notes_file_in(&home, &asked), "NEXT: keep the old table").unwrap();
     assert!(conversation.compact(167_000).contains("keep the old table"));
 
     fs::remove_dir_all(home.path("ctx/state")).unwrap();
@@ -96,6 +91,7 @@ fn a_threshold_with_notify_is_shown_once_as_plain_text() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs git, which Wine lacks")]
 fn notes_are_listed_newest_first_and_shown_by_any_unique_start() {
     let home = Home::new().with_file("project/src/lib.rs", "").with_file("project/.ctx/notes/.gitignore", "*\n");
     home.commit("src");
@@ -117,7 +113,7 @@ fn notes_are_listed_newest_first_and_shown_by_any_unique_start() {
 
 fn hand_off(home: &Home) -> String {
     Conversation::named(home, "old").step(30_000);
-    file_in(&home.ctx("notes handoff --session old").ok().stdout).to_owned()
+    notes_file_in(home, &home.ctx("notes handoff --session old").ok().stdout).to_owned()
 }
 
 #[test]
@@ -144,6 +140,7 @@ fn a_hand_over_goes_once_to_a_new_conversation_in_that_folder() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs git, which Wine lacks")]
 fn notes_that_came_with_the_repository_never_reach_the_model() {
     let home = checkpointing();
     let file = hand_off(&home);

@@ -165,7 +165,7 @@ fn checkpoint_notes_are_asked_for_and_handed_back_within_the_cap() {
 }
 
 #[test]
-#[cfg(unix)]
+#[cfg(unix)] // Links.
 fn a_repositorys_link_does_not_lead_the_notes_elsewhere() {
     let home =
         configured("presets = [\"checkpoint\"]").with_file(SETTINGS, WITH_NOTES_RULE).with_file("private/key", "");

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 #[cfg(unix)]
-use crate::support::{Conversation, terminal::Terminal};
-use crate::support::{Home, fixture, merged, payload, place};
+use crate::support::terminal::Terminal;
+use crate::support::{Conversation, Home, fixture, merged, payload, place, system};
 
 const CODEX: &str = "01a2ab7f-8e80-7343-b78e-4fe1e392f98c";
 
@@ -84,10 +84,9 @@ fn a_codex_conversation_is_open_while_its_lock_is_held() {
     assert_eq!(field_of(&home, CODEX, "state"), "busy");
 }
 
-#[cfg(unix)]
 #[test]
 fn without_the_hosts_word_the_process_of_the_latest_hook_tells() {
-    let mut host = std::process::Command::new("sleep").arg("600").spawn().unwrap();
+    let mut host = system::idle_process();
     let home = Home::new().with_variable("CLAUDE_PID", &host.id().to_string());
     for id in ["before", "latest"] {
         Conversation::named(&home, id).prompt();
@@ -138,8 +137,8 @@ fn a_long_codex_run_is_known_as_unattended_by_its_first_line() {
     assert_eq!(home.ctx("status --json").ok().json()["session_id"], "mine");
 }
 
-#[cfg(unix)]
 #[test]
+#[cfg(unix)] // A pseudo-terminal.
 fn the_live_view_leads_with_the_fullest_open_conversation() {
     let home = Home::new().with_variable("NO_COLOR", "1").with_file("project/.git/HEAD", "ref: refs/heads/topic\n");
     home.write("tree/.git/HEAD", "ref: refs/heads/tree\n");
@@ -170,8 +169,8 @@ fn the_live_view_leads_with_the_fullest_open_conversation() {
     );
 }
 
-#[cfg(unix)]
 #[test]
+#[cfg(unix)] // A pseudo-terminal.
 fn the_live_view_finds_the_folders_one_conversation_behind_many_newer_ones() {
     let home = Home::new();
     let captured = fixture("claude/piped.jsonl");

@@ -26,21 +26,18 @@ fn both_are_found_installed_and_reverted_exactly() {
     let home = Home::new().with_file(".codex/hooks.json", hooks).with_file(".gemini/settings.json", settings);
     // With no PATH, no host that this machine has can be found.
     let home = home.with_variable("PATH", "");
-    if cfg!(unix) {
-        home.ctx("install --yes").ok().says("approve").says("trust");
-        assert_eq!(home.json(".codex/hooks.json")["hooks"]["PostToolUse"][0]["hooks"][0]["command"], "mine");
-        let gemini = home.json(".gemini/settings.json");
-        assert_eq!(gemini["hooks"].as_object().unwrap().keys().collect::<Vec<_>>(), ["BeforeAgent", "AfterTool"]);
-        assert_eq!(gemini["hooks"]["AfterTool"][0]["hooks"][0]["timeout"], 5000);
-        assert_eq!(home.complaints(), ["folder-untrusted", "hooks-unapproved"]);
-        assert!(!home.path(".codex/config.toml").exists());
-    }
+    home.ctx("install --yes").ok().says("approve").says("trust");
+    assert_eq!(home.json(".codex/hooks.json")["hooks"]["PostToolUse"][0]["hooks"][0]["command"], "mine");
+    let gemini = home.json(".gemini/settings.json");
+    assert_eq!(gemini["hooks"].as_object().unwrap().keys().collect::<Vec<_>>(), ["BeforeAgent", "AfterTool"]);
+    assert_eq!(gemini["hooks"]["AfterTool"][0]["hooks"][0]["timeout"], 5000);
+    assert_eq!(home.complaints(), ["folder-untrusted", "hooks-unapproved"]);
+    assert!(!home.path(".codex/config.toml").exists());
     home.uninstall();
     assert_eq!([home.read(".codex/hooks.json"), home.read(".gemini/settings.json")], [hooks, settings]);
 }
 
 #[test]
-#[cfg(unix)]
 fn codex_users_are_warned_when_uninstall_moves_their_hooks() {
     let home = Home::new();
     home.ctx("install --yes --host codex").ok();

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{CTX, Conversation, Home, fixture, merged, payload, run};
+use crate::support::{BINARY, CTX, Conversation, Home, fixture, merged, payload, run};
 
 const FILES: [(&str, &str); 5] = [
     ("copilot", ".copilot/hooks/ctx.json"),
@@ -27,7 +27,7 @@ fn each_is_found_and_gets_one_file_that_goes_again() {
         std::fs::remove_file(home.path(file)).unwrap();
         home.complains_of("plugin-outdated");
         home.ctx("install --refresh").ok();
-        std::fs::remove_file(home.path(".local/bin/ctx")).unwrap();
+        std::fs::remove_file(home.path(BINARY)).unwrap();
         home.complains_of("binary-missing");
         home.ctx("uninstall --yes --purge").ok();
         assert!(home.files("").is_empty() && home.path(folder).read_dir().unwrap().next().is_none());

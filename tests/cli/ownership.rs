@@ -1,11 +1,10 @@
 //! ctx removes what it made, and nothing else.
 
 use std::fs;
-use std::os::unix::fs::symlink;
 
 use serde_json::json;
 
-use crate::support::{CONFIG, Conversation, Home, SETTINGS, fixture, run};
+use crate::support::{ADD_TO_PATH, BINARY, CONFIG, Conversation, Home, SETTINGS, run, set_modified, system};
 
 const LOCAL: &str = "project/.claude/settings.local.json";
 const OWN_LINE: &str = r#"{"statusLine": {"type": "command", "command": "echo mine"}}"#;
@@ -30,7 +29,7 @@ fn in_a_shared_folder_only_ctxs_own_files_are_purged_or_swept() {
         .iter()
         .fold(Home::with_settings("{}"), |home, (name, text)| home.with_file(&format!("ctx/{name}"), text));
     let before = home.files("ctx");
-    before.keys().for_each(|file| fs::File::open(file).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap());
+    before.keys().for_each(|file| set_modified(file, std::time::UNIX_EPOCH).unwrap());
     home.install("");
     home.ctx("install --yes --host claude --add-to-path").fails().says("path.json");
     let conversation = Conversation::new(&home);
@@ -50,10 +49,10 @@ fn in_a_shared_folder_only_ctxs_own_files_are_purged_or_swept() {
 fn everything_that_ctx_makes_is_purged() {
     let home = Home::with_settings(r#"{"enabledPlugins": {"ctx@ctx": true}}"#)
         .with_file("project/.git/HEAD", "ref: refs/heads/a");
-    home.write_program("bin/git", "");
+    home.stand_in("git", &[]);
     let conversation = Conversation::new(&home);
     home.feed("hook claude --plugin", conversation.event("session-start-startup", json!({}))).ok();
-    home.install("--add-to-path --checkpoint");
+    home.install(&format!("{ADD_TO_PATH} --checkpoint"));
     let record = fs::File::open(home.files("ctx/state").keys().next().unwrap()).unwrap();
     record.lock().unwrap();
     assert_eq!(conversation.step(30_000), "");
@@ -72,10 +71,10 @@ fn everything_that_ctx_makes_is_purged() {
 
 #[test]
 fn a_program_that_only_mentions_ctxs_name_is_not_ctx() {
-    let home = Home::new().with_file(".local/bin/ctx", "\x7fELF\0 a ctx-aware kubectl switcher");
+    let home = Home::new().with_file(BINARY, "\x7fELF\0 a ctx-aware kubectl switcher");
     home.install("");
     home.ctx("uninstall --yes --purge").ok();
-    assert!(home.read(".local/bin/ctx").ends_with("switcher"));
+    assert!(home.read(BINARY).ends_with("switcher"));
 }
 
 #[test]
@@ -93,18 +92,18 @@ fn in_the_home_folder_one_accounts_settings_are_not_the_others_project() {
             .says("user settings");
         home.in_account(".claude-work", "", "uninstall --yes --purge").ok().says("Nothing is purged");
         assert_eq!((home.files(".claude"), home.path(".claude-work").exists()), (first, false));
-        let hook = home.json(SETTINGS)["hooks"]["SessionStart"][0]["hooks"][0]["command"].clone();
-        home.shell("sh", hook.as_str().unwrap(), &fixture("claude/session-start-startup.json")).says("context budget");
+        home.run_hook(&home.hook_in(SETTINGS)).says("context budget");
     }
 }
 
 #[test]
+#[cfg(unix)] // Links.
 fn a_plugin_folder_that_two_accounts_share_stays_while_one_wants_it() {
     for [first, second] in [[".claude", "work"], ["work", ".claude"]] {
         let home = Home::with_settings("{}")
             .with_file("work/settings.json", "{}")
             .with_file(".claude/skills/mine/SKILL.md", "");
-        symlink("../.claude/skills", home.path("work/skills")).unwrap();
+        std::os::unix::fs::symlink("../.claude/skills", home.path("work/skills")).unwrap();
         for account in [".claude", "work"] {
             home.in_account(account, "project", "install --yes --host claude").ok();
         }
@@ -162,9 +161,10 @@ fn a_home_below_a_folder_named_like_a_package_manager_keeps_its_own_binary() {
         let outer = Home::new();
         let inner = outer.path(name);
         fs::create_dir_all(&inner).unwrap();
-        let home = outer.with_variable("HOME", inner.to_str().unwrap());
+        let home =
+            ["HOME", "USERPROFILE"].iter().fold(outer, |home, name| home.with_variable(name, inner.to_str().unwrap()));
         home.install("");
-        let placed = inner.join(".local/bin/ctx");
+        let placed = inner.join(BINARY);
         let update = run(home.command(&placed).args(["update", "--rollback"]), "").fails();
         assert!(!update.stderr.contains("belongs to a package manager"), "{update:?}");
         home.ctx("uninstall --yes --purge").ok();
@@ -189,28 +189,31 @@ fn what_is_unset_in_the_config_is_undone_by_the_next_install() {
 }
 
 /// Puts this build, with a higher version in it, where ctx lives.
-#[cfg(target_os = "linux")]
+#[cfg(not(target_os = "macos"))]
 fn place_a_newer_ctx(home: &Home) -> Vec<u8> {
     let (own, mut program) = (env!("CARGO_PKG_VERSION"), fs::read(crate::support::CTX).unwrap());
     for at in memchr::memmem::find_iter(&program.clone(), own) {
         program[at] = b'9';
     }
-    run(home.command("sh").args(["-c", "cat >\"$0\""]).arg(home.path(".local/bin/ctx")), &program).ok();
+    system::write_executable(&home.path(BINARY), &program);
     program
 }
 
 #[test]
-#[cfg(target_os = "linux")]
+#[cfg(not(target_os = "macos"))] // It runs no program that was changed after signing.
 fn an_older_binary_says_so_and_asks() {
     let home = Home::with_settings(OWN_LINE);
     home.install("");
     let newer = place_a_newer_ctx(&home);
-    let is_still_there = || fs::read(home.path(".local/bin/ctx")).unwrap() == newer;
+    let is_still_there = || fs::read(home.path(BINARY)).unwrap() == newer;
     for command in ["install --host claude", "install --refresh"] {
-        home.ctx(command).fails().says("Downgrade ~/.local/bin/ctx from ctx 9.").says("--yes");
+        home.ctx(command).fails().says(&format!("Downgrade ~/{BINARY} from ctx 9.")).says("--yes");
     }
-    let mut terminal = crate::support::terminal::Terminal::start(&home, "install --refresh");
-    assert_eq!(terminal.answer("older ctx? [y/N]", "\r").finish().0, Some(1));
+    #[cfg(unix)] // A pseudo-terminal.
+    {
+        let mut terminal = crate::support::terminal::Terminal::start(&home, "install --refresh");
+        assert_eq!(terminal.answer("older ctx? [y/N]", "\r").finish().0, Some(1));
+    }
     let event = Conversation::new(&home).event("session-start-startup", json!({}));
     run(
         home.command(crate::support::CTX)
@@ -231,7 +234,7 @@ fn an_uninstall_that_cannot_read_one_file_goes_on_with_the_rest() {
     home.write(SETTINGS, home.read(SETTINGS) + "}");
     home.ctx("uninstall --yes --purge").fails().says("could not parse").says("Nothing is purged");
     assert!(!home.path(".codex/hooks.json").exists() && !home.path(".claude/skills").exists());
-    assert!(home.path(".local/bin/ctx").exists());
+    assert!(home.path(BINARY).exists());
 }
 
 #[test]
@@ -240,7 +243,9 @@ fn an_uninstall_that_cannot_write_one_file_goes_on_and_lists_what_is_left() {
     home.ctx("install --yes --host claude --host codex").ok();
     // The writer cannot make its temporary file.
     home.write(".claude/.settings.json.ctx-tmp/in the way", "");
-    let left = "what is left:\n  Back up and edit ~/.claude/settings.json\n  Delete ~/ctx/receipts, ~/ctx/backups\n  Delete ~/.local/bin/ctx\n";
+    let left = &format!(
+        "what is left:\n  Back up and edit ~/.claude/settings.json\n  Delete ~/ctx/receipts, ~/ctx/backups\n  Delete ~/{BINARY}\n"
+    );
     home.ctx("uninstall --yes --purge").fails().says("could not write").says(left);
     assert!(!home.path(".codex/hooks.json").exists() && !home.path(".claude/skills").exists());
     fs::remove_dir_all(home.path(".claude/.settings.json.ctx-tmp")).unwrap();
@@ -289,7 +294,8 @@ fn a_copy_that_takes_a_projects_place_keeps_its_receipt() {
     let home = Home::new().with_file(LOCAL, own);
     home.install("");
     home.install("--scope local --concise --replace-style");
-    home.shell("sh", "cd && mv project project.bak && cp -R project.bak project", "").ok();
+    fs::rename(home.path("project"), home.path("project.bak")).unwrap();
+    system::copy(&home.path("project.bak"), &home.path("project"));
     home.uninstall();
     assert_eq!(home.read(LOCAL), own);
 }

@@ -32,7 +32,7 @@ fn ten_conversations_set_up_once_and_say_so_once() {
             .count(),
         1
     );
-    assert!(home.status_line().ends_with("-c} 'echo mine'") && home.json(SETTINGS)["hooks"].is_null());
+    assert!(home.earlier_line().as_deref() == Some("echo mine") && home.json(SETTINGS)["hooks"].is_null());
     home.ctx("backup list").says("before install");
     home.ctx("doctor").ok();
 

@@ -134,6 +134,7 @@ fn checkpoint_is_a_plain_switch_beside_the_preset() {
 }
 
 #[test]
+#[cfg(unix)] // Extended attributes.
 fn extended_attributes_are_kept() {
     let home = Home::with_settings("{}");
     if xattr::set(home.path(SETTINGS), "user.origin", b"dotfiles").is_err() {

@@ -233,7 +233,6 @@ fn geminis_copies_count_once_and_what_it_rewound_not_at_all() {
 }
 
 #[test]
-#[cfg(unix)]
 fn the_model_is_sent_to_it_only_while_a_rule_allows_that_very_command() {
     use crate::support::SETTINGS;
     let home = Home::with_settings("{}");
@@ -265,11 +264,10 @@ fn the_model_is_sent_to_it_only_while_a_rule_allows_that_very_command() {
 }
 
 #[test]
-#[cfg(unix)]
 fn a_rule_of_the_users_own_is_used_and_left() {
     let own = r#"{"permissions": {"allow": ["Bash(ctx recall *)"]}}"#;
     let home = Home::with_settings(own);
-    home.write_program("bin/ctx", "");
+    home.stand_in("ctx", &[]);
     home.install("--recall");
     assert!(Conversation::new(&home).compact(167_000).contains(": ctx recall WORDS"));
     home.uninstall();

@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 
-use crate::support::{Conversation, Home, fixture, merged, response};
+use crate::support::{Conversation, Home, fixture, merged, response, system};
 
 fn column(report: &Value, field: &str) -> Value {
     report["steps"].as_array().unwrap().iter().map(|step| step[field].clone()).collect()
@@ -80,7 +80,7 @@ fn the_dearest_results_and_ctxs_own_cost_are_named() {
     assert_eq!(report["advice"], json!([]));
     (0..60).for_each(|step| conversation.append(response(&format!("later-{step}"), 41_000, &[])));
     let advice = &home.ctx("report --json ../one.jsonl").ok().json()["advice"][0];
-    assert_eq!(advice["command"], "CLAUDE_CODE_FILE_READ_MAX_OUTPUT_TOKENS=5000 claude");
+    assert_eq!(advice["command"], system::with_variable("CLAUDE_CODE_FILE_READ_MAX_OUTPUT_TOKENS=5000", "claude"));
     assert_eq!(advice["tokens"], 61 * 2500 - 41_150);
 }
 

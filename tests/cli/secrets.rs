@@ -1,12 +1,15 @@
 //! Nothing of the user's is shown, or sent to the model, because a command printed it or a repository asked for it.
 
+#[cfg(unix)]
 use std::os::unix::fs::symlink;
 
 use serde_json::json;
 
+#[cfg(unix)]
 use crate::support::terminal::Terminal;
-use crate::support::{Conversation, Home, SETTINGS};
+use crate::support::{Conversation, Home, SETTINGS, set_read_only};
 
+#[cfg(unix)]
 const LOCAL: &str = "project/.claude/settings.local.json";
 
 fn with_secrets() -> serde_json::Value {
@@ -63,7 +66,7 @@ fn no_output_shows_a_value_or_an_argument_unless_the_flag_asks() {
             "'my-line --token ...'",
             "REMINDER\":",
             "\"off\"",
-            "hook claude 2>/dev/null",
+            &home.our_hook()["command"].to_string(),
         ] {
             assert!(shown.contains(harmless), "{harmless}: {shown}");
         }
@@ -93,7 +96,7 @@ fn a_read_only_file_and_a_wrapped_line_give_nothing_away_either() {
     home.ctx("uninstall --dry-run --show-secrets").says("Your original line was: my-line --token s3cret");
 
     home.write(SETTINGS, with_secrets().to_string());
-    home.shell("sh", "chmod a-w ../.claude/settings.json", "").ok();
+    set_read_only(&home.path(SETTINGS), true);
     assert!(!home.ctx("install --yes").fails().says("--show-secrets").stderr.contains("s3cret"));
 }
 
@@ -104,6 +107,7 @@ fn guidelines(home: &Home) -> String {
 }
 
 #[test]
+#[cfg(unix)] // Links.
 fn a_repository_can_send_only_what_its_authors_wrote() {
     let home = Home::new().with_file("project/ours.md", "Ours.").with_file("project/template.env", "KEY=");
     home.write("project/.gitignore", ".env\n");
@@ -131,6 +135,7 @@ fn a_repository_can_send_only_what_its_authors_wrote() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs git, which Wine lacks")]
 fn a_users_own_project_config_names_any_file_in_the_project() {
     let home = Home::new().with_file("project/a", "").with_file("project/mine.md", "Mine.");
     home.write("project/.ctx.toml", "guidelines = \"mine.md\"");
@@ -146,6 +151,7 @@ fn an_unpacked_archive_cannot_send_the_usual_file_of_secrets() {
 }
 
 #[test]
+#[cfg(unix)] // Links and a pseudo-terminal.
 fn a_committed_link_out_of_the_project_is_followed_only_when_a_person_agrees() {
     for (link, target, scope) in [
         (LOCAL, SETTINGS, "local"),
@@ -169,6 +175,7 @@ fn a_committed_link_out_of_the_project_is_followed_only_when_a_person_agrees() {
 }
 
 #[test]
+#[cfg(unix)] // Links.
 fn the_users_own_link_needs_no_question() {
     let home = Home::new().with_file("dotfiles/local.json", "{}").with_file("project/.claude/a", "");
     home.commit(".claude/a");
@@ -178,15 +185,17 @@ fn the_users_own_link_needs_no_question() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs git, which Wine lacks")]
 fn a_copy_of_the_status_line_that_git_would_commit_is_warned_of() {
     let home = Home::with_settings(&with_secrets().to_string()).with_file("project/a", "");
     home.commit("a");
     let warning = home.ctx("install --dry-run --scope local").says("git does not ignore").stdout;
-    home.shell("sh", warning.split("To ignore it: ").nth(1).unwrap().lines().next().unwrap(), "").ok();
+    home.run_line(warning.split("To ignore it: ").nth(1).unwrap().lines().next().unwrap(), "").ok();
     assert!(!home.install("--scope local").stdout.contains("git does not ignore"));
 }
 
 #[test]
+#[cfg(unix)] // A pseudo-terminal, and control characters in a name.
 fn a_folders_name_cannot_steer_the_terminal() {
     let outer = Home::new();
     let folder = outer.path("a\x1b]0;x\x07");

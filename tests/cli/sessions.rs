@@ -50,8 +50,6 @@ fn every_hosts_conversations_are_listed_newest_first_with_statuss_fields() {
     assert_eq!(column(&home, "", "limit")[0], Value::Null, "nothing in Claude Code's transcript gives the window");
 }
 
-// The install checks its entries in a shell.
-#[cfg(unix)]
 #[test]
 fn other_folders_need_all_and_recorded_accounts_are_found() {
     let home = Home::new();
@@ -176,8 +174,8 @@ fn a_search_does_not_find_the_command_that_runs_it() {
     assert_eq!(column(&home, "--search xylophone", "session_id"), json!(["asks"]));
 }
 
-#[cfg(unix)]
 #[test]
+#[cfg(unix)] // A pseudo-terminal.
 fn the_live_view_follows_new_conversations_until_it_is_left() {
     use crate::support::terminal::Terminal;
     let home = Home::new();

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{HOOK, Home, SETTINGS, fixture};
+use crate::support::{Act, BINARY, Home, SETTINGS, fixture, run};
 
 const EVENTS: [&str; 5] = ["SessionStart", "UserPromptSubmit", "PostToolBatch", "Stop", "PreCompact"];
 
@@ -11,15 +11,8 @@ fn case(name: &str) -> (Home, String) {
     (Home::with_settings(&text), text)
 }
 
-fn our_group() -> Value {
-    json!({"hooks": [{"type": "command", "command": HOOK, "timeout": 5}]})
-}
-
-fn earlier_line(home: &Home) -> Option<String> {
-    let line = home.status_line();
-    assert!(line.contains(r#""$HOME/.local/bin/ctx" statusline"#), "not ctx's line: {line}");
-    let (_, quoted) = line.split_once("${BASH:+-c} ")?;
-    Some(home.shell("sh", &format!("printf %s {quoted}"), "").ok().stdout)
+fn our_group(home: &Home) -> Value {
+    json!({"hooks": [home.our_hook()]})
 }
 
 /// The status line's command as the file spells it. Of duplicate keys the last one counts.
@@ -47,12 +40,12 @@ fn round_trip(name: &str, warnings: &[&str]) -> String {
     let earlier = expected["statusLine"]["command"].as_str().map(str::to_owned);
     warnings.iter().fold(home.install(""), |output, warning| output.says(warning));
 
-    assert_eq!(earlier_line(&home), earlier);
+    assert_eq!(home.earlier_line(), earlier);
     expected["statusLine"]["type"] = "command".into();
     expected["statusLine"]["command"] = home.status_line().into();
     for event in EVENTS {
         let groups = expected["hooks"][event].as_array().cloned().unwrap_or_default();
-        expected["hooks"][event] = groups.into_iter().chain([our_group()]).collect();
+        expected["hooks"][event] = groups.into_iter().chain([our_group(&home)]).collect();
     }
     assert_eq!(home.json(SETTINGS), expected);
     let installed = home.read(SETTINGS);
@@ -83,6 +76,7 @@ fn ordinary_files_come_back_exactly() {
 }
 
 #[test]
+#[cfg(unix)] // The lines are written for sh and bash.
 fn a_chained_line_shows_what_it_showed_before() {
     for (name, shell) in [
         ("04-script-with-options", "sh"),
@@ -107,10 +101,10 @@ fn a_chained_line_shows_what_it_showed_before() {
 #[test]
 fn an_earlier_line_is_never_run_by_install() {
     let (home, _) = case("06-npx-latest");
-    home.write_program("bin/npx", "touch \"$HOME/ran\"");
+    home.stand_in("npx", &[Act::Record]);
     home.install("");
     home.ctx("doctor");
-    assert!(!home.path("ran").exists());
+    assert!(home.runs().is_empty());
 }
 
 #[test]
@@ -169,8 +163,8 @@ fn wrong_shapes_are_named_and_not_converted() {
 fn entries_that_are_already_there_are_brought_to_the_current_form() {
     let (home, _) = case("20-already-installed");
     home.install("");
-    assert_eq!(home.json(SETTINGS)["hooks"], Value::from_iter(EVENTS.map(|event| (event, json!([our_group()])))));
-    assert_eq!((earlier_line(&home), &home.json(SETTINGS)["statusLine"]["padding"]), (None, &json!(0)));
+    assert_eq!(home.json(SETTINGS)["hooks"], Value::from_iter(EVENTS.map(|event| (event, json!([our_group(&home)])))));
+    assert_eq!((home.earlier_line(), &home.json(SETTINGS)["statusLine"]["padding"]), (None, &json!(0)));
     home.uninstall();
     assert_eq!(home.json(SETTINGS), json!({}));
 }
@@ -184,7 +178,7 @@ fn another_machines_entries_are_ours_and_their_neighbour_stays() {
         assert_eq!(home.read(SETTINGS), original);
         if installs_first {
             home.install("");
-            assert_eq!((earlier_line(&home), home.read(SETTINGS).contains("other")), (None, false));
+            assert_eq!((home.earlier_line(), home.read(SETTINGS).contains("other")), (None, false));
             assert_eq!(home.json(SETTINGS)["hooks"]["PostToolUse"], tally);
         }
         home.uninstall();
@@ -209,7 +203,7 @@ fn inside_another_tools_wrapper_ctx_is_neither_wrapped_again_nor_purged() {
     assert_eq!(home.json(SETTINGS)["statusLine"], line);
     home.ctx("uninstall --yes --purge").ok().says("still calls ctx").says("original line was: none");
     assert_eq!(home.json(SETTINGS), json!({"statusLine": line}));
-    assert_eq!(home.shell("sh", "\"$HOME/.local/bin/ctx\" statusline --tee", "tick").stdout, "tick");
+    assert_eq!(run(home.command(home.path(BINARY)).args(["statusline", "--tee"]), "tick").stdout, "tick");
 }
 
 #[test]
@@ -223,7 +217,7 @@ fn a_line_that_the_user_set_later_stands() {
         assert_eq!(home.read(SETTINGS), later);
         if installs_again {
             home.install("");
-            assert_eq!(earlier_line(&home).as_deref(), Some("~/bin/new-footer.sh"));
+            assert_eq!(home.earlier_line().as_deref(), Some("~/bin/new-footer.sh"));
         }
         home.uninstall();
         assert_eq!(

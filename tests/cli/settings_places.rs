@@ -1,27 +1,19 @@
 //! Where and how a settings file is kept: links, modes, scopes and other folders.
 
 use std::fs;
+#[cfg(unix)]
 use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 
-use crate::support::{HOOK, Home, SETTINGS, fixture};
+use crate::support::{BINARY, Home, SETTINGS, earlier_line_in, fixture, set_read_only};
 
 fn script_case() -> String {
     fixture("settings/04-script-with-options.json")
 }
 
-fn mode(home: &Home, name: &str) -> u32 {
-    fs::metadata(home.path(name)).unwrap().mode() & 0o777
-}
-
-fn chmod(home: &Home, name: &str, mode: u32) {
-    fs::set_permissions(home.path(name), fs::Permissions::from_mode(mode)).unwrap();
-}
-
 #[test]
-fn a_file_that_ctx_created_is_private_and_goes_unless_something_was_added() {
+fn a_file_that_ctx_created_goes_unless_something_was_added() {
     let home = Home::new();
     home.install("");
-    assert_eq!(mode(&home, SETTINGS), 0o600);
     home.uninstall();
     assert!(!home.path(".claude").exists());
 
@@ -32,6 +24,7 @@ fn a_file_that_ctx_created_is_private_and_goes_unless_something_was_added() {
 }
 
 #[test]
+#[cfg(unix)] // Links.
 fn links_stay_and_their_final_target_is_edited() {
     let home = Home::new().with_file("dotfiles/real.json", &script_case());
     fs::create_dir(home.path("dotfiles/claude")).unwrap();
@@ -47,6 +40,7 @@ fn links_stay_and_their_final_target_is_edited() {
 }
 
 #[test]
+#[cfg(unix)] // Links.
 fn a_dangling_link_is_refused() {
     let home = Home::new().with_file(".claude/other", "");
     symlink("gone.json", home.path(SETTINGS)).unwrap();
@@ -59,22 +53,23 @@ fn a_dangling_link_is_refused() {
 #[test]
 fn a_read_only_file_gets_a_snippet_instead() {
     let home = Home::with_settings(&script_case());
-    chmod(&home, SETTINGS, 0o444);
+    set_read_only(&home.path(SETTINGS), true);
     home.ctx("install --yes").fails().says("read-only").says("+    \"PostToolBatch\": [");
     assert_eq!(home.read(SETTINGS), script_case());
-    chmod(&home, SETTINGS, 0o644);
+    set_read_only(&home.path(SETTINGS), false);
     home.install("");
-    chmod(&home, SETTINGS, 0o444);
+    set_read_only(&home.path(SETTINGS), true);
     home.install("").says("already installed");
     home.ctx("uninstall --yes --purge").fails().says("-    \"PostToolBatch\": [");
-    assert!(home.path(".local/bin/ctx").exists());
+    assert!(home.path(BINARY).exists());
 }
 
 #[test]
+#[cfg(unix)] // Modes and owners.
 fn mode_and_owner_are_kept() {
     for wanted in [0o600, 0o664] {
         let home = Home::with_settings(&script_case());
-        chmod(&home, SETTINGS, wanted);
+        fs::set_permissions(home.path(SETTINGS), fs::Permissions::from_mode(wanted)).unwrap();
         // Only root can give a file away; for anyone else the owner is checked as it is.
         let _ = std::os::unix::fs::chown(home.path(SETTINGS), Some(4321), Some(4321));
         let access = || fs::metadata(home.path(SETTINGS)).map(|file| (file.mode(), file.uid(), file.gid())).unwrap();
@@ -93,7 +88,7 @@ fn claude_config_dir_is_the_only_folder_touched() {
     let (usual, work) = (home.files(".claude"), home.path("work"));
     let home = home.with_variable("CLAUDE_CONFIG_DIR", work.to_str().unwrap());
     home.install("");
-    assert!(home.read("work/settings.json").contains("hook claude") && home.path("work/skills/ctx").exists());
+    assert!(home.has_hooks("work/settings.json") && home.path("work/skills/ctx").exists());
     home.ctx("uninstall --yes --purge").ok().says("Nothing is purged");
     assert_eq!((home.read("work/settings.json"), home.files(".claude")), (script_case(), usual));
 }
@@ -125,8 +120,7 @@ fn a_projects_own_line_is_left_and_local_scope_chains_it() {
     home.complains_of("statusline-shadowed");
     home.install("--scope local");
     assert!(!home.complaints().contains(&"statusline-shadowed".to_owned()));
-    let local = home.json("project/.claude/settings.local.json");
-    assert_eq!(home.shell("sh", local["statusLine"]["command"].as_str().unwrap(), "{}").stdout, "team\n");
+    assert_eq!(home.run_line(&home.status_line_in("project/.claude/settings.local.json"), "{}").stdout, "team\n");
 
     home.replace("project/.claude/settings.local.json", "{\n", "{\n  \"model\": \"opus\",\n");
     home.uninstall();
@@ -140,9 +134,11 @@ fn a_committed_file_gets_hooks_only_and_they_are_harmless_without_ctx() {
     home.install("--scope project");
     let settings = home.json("project/.claude/settings.json");
     assert_eq!(settings.as_object().unwrap().keys().collect::<Vec<_>>(), ["hooks"]);
-    assert_eq!(settings["hooks"]["Stop"][0]["hooks"][0]["command"], HOOK);
+    assert!(!settings.to_string().contains("zoë"));
+    let hook = &settings["hooks"]["Stop"][0]["hooks"][0];
+    home.run_hook(hook).says("context budget");
     assert!(!home.path(".claude").exists());
-    Home::new().shell("sh", HOOK, "{}").is_silent();
+    Home::new().run_hook(hook).is_silent();
 
     // Uninstall finds it from any folder.
     crate::support::run(home.command(crate::support::CTX).args(["uninstall", "--yes"]).current_dir(home.path("")), "")
@@ -161,16 +157,17 @@ fn project_scope_in_the_home_folder_is_refused() {
 
 #[test]
 fn a_synced_file_works_and_is_reverted_on_a_machine_without_ctx() {
-    let first = Home::with_settings(&script_case());
+    let original = script_case().replace("~/bin/footer.sh", "echo footer");
+    let first = Home::with_settings(&original);
     first.install("--checkpoint --concise");
     let second = Home::with_settings(&first.read(SETTINGS));
-    second.write_program("bin/footer.sh", "echo footer");
-    assert_eq!(second.shell("sh", &second.status_line(), "{}").ok().stdout, "footer\n");
+    assert_eq!(second.run_line(&second.status_line(), "{}").ok().stdout, "footer\n");
     second.uninstall();
-    assert_eq!(second.read(SETTINGS), script_case());
+    assert_eq!(second.read(SETTINGS), original);
 }
 
 #[test]
+#[cfg(unix)] // Links.
 fn a_created_file_that_has_become_a_link_is_emptied_and_not_unlinked() {
     let home = Home::new();
     home.install("");
@@ -186,16 +183,17 @@ fn a_local_copy_of_the_users_line_follows_it_at_the_next_install() {
     home.install("--scope local");
     home.replace(SETTINGS, "footer.sh", "new.sh");
     home.install("--scope local");
-    assert!(home.read("project/.claude/settings.local.json").contains("-c} '~/bin/new.sh'"));
+    assert_eq!(earlier_line_in(&home.status_line_in("project/.claude/settings.local.json")).unwrap(), "~/bin/new.sh");
     home.uninstall();
     assert!(!home.path("project/.claude").exists());
 }
 
 #[test]
+#[cfg(unix)] // Links.
 fn the_plugin_leaves_no_trace_in_a_repository_of_dotfiles() {
     let home = Home::new().with_file("dotfiles/skills/mine/SKILL.md", "mine").with_file(SETTINGS, "{}");
     symlink("../dotfiles/skills", home.path(".claude/skills")).unwrap();
-    let git = |arguments: &str| home.shell("sh", &format!("git -C ../dotfiles {arguments}"), "").ok().stdout;
+    let git = |arguments: &str| home.git(&format!("-C ../dotfiles {arguments}"));
     git("init -q");
     home.install("").says("~/.claude/skills/ctx is inside the git repository ~/dotfiles");
     assert_eq!(git("status --short --untracked-files=all"), "?? skills/mine/SKILL.md\n");

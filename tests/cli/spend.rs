@@ -382,8 +382,8 @@ fn a_limit_in_force_is_compared_and_not_advised_again() {
     assert!(per_mille(&beyond["advice"][0]["saving"]) < per_mille(&whole["advice"][0]["saving"]) - 100);
 }
 
-#[cfg(unix)]
 #[test]
+#[cfg(unix)] // A pseudo-terminal.
 fn a_terminal_shows_progress() {
     let home = Home::new();
     Talk::new("short", 1).grow(3, 10_000).save(&home, "project");

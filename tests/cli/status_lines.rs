@@ -5,7 +5,7 @@ use std::process::Stdio;
 
 use serde_json::{Value, json};
 
-use crate::support::{CTX, Home, SETTINGS, fixture};
+use crate::support::{BINARY, CTX, Home, SETTINGS, fixture};
 
 fn with_line(command: &str) -> Home {
     Home::with_settings(&json!({"statusLine": {"type": "command", "command": command}}).to_string())
@@ -36,10 +36,7 @@ fn every_real_wrapper_is_named_and_gives_the_users_line_back() {
         }
         doctor.says(if own { "inside is `my-line --flag`" } else { "no command of yours inside" });
         home.install("--migrate --no-plugin");
-        assert!(
-            home.status_line().ends_with(if own { "-c} 'my-line --flag'" } else { "statusline 2>/dev/null || true" }),
-            "{line}"
-        );
+        assert_eq!(home.earlier_line().as_deref(), own.then_some("my-line --flag"), "{line}");
         unwrapped += 1;
     }
     assert_eq!(unwrapped, 14);
@@ -120,6 +117,7 @@ fn the_earlier_line_keeps_its_output_exit_code_width_and_ancestors() {
 }
 
 #[test]
+#[cfg(unix)] // Windows has PowerShell.
 fn entries_for_another_shell_are_a_problem_that_install_mends() {
     let hook = json!({"type": "command", "command": "try { & \"$HOME/.local/bin/ctx.exe\" hook claude 2>$null } catch {}; exit 0", "timeout": 5, "shell": "powershell"});
     let line = json!({"type": "command", "command": "try { & \"$HOME/.local/bin/ctx.exe\" statusline 2>$null } catch {}; exit 0"});
@@ -161,8 +159,10 @@ fn the_plugin_flag_may_come_first() {
 fn an_install_that_only_replaces_the_binary_is_checked_too() {
     let home = Home::new();
     home.install("");
-    std::fs::remove_file(home.path(".local/bin/ctx")).unwrap();
+    std::fs::remove_file(home.path(BINARY)).unwrap();
     // The check needs a temporary folder.
-    let home = home.with_variable("TMPDIR", "/nonexistent");
+    let missing = home.path("missing");
+    let home = ["TMPDIR", "TMP"].iter().fold(home, |home, name| home.with_variable(name, missing.to_str().unwrap()));
+    let home = home.with_variable("CTX_TEST_UNCHECKED", "");
     home.ctx("install --yes --host claude").fails().says("its check failed");
 }

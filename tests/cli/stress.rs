@@ -162,7 +162,7 @@ fn input_at_the_limit_works_and_past_it_is_logged_under_a_memory_cap() {
 }
 
 #[test]
-#[cfg(unix)]
+#[cfg(unix)] // A named pipe, and a limit on the size of files.
 fn a_disk_that_takes_no_writes_and_a_pipe_for_a_transcript_get_silence() {
     let home = Home::new();
     let conversation = Conversation::new(&home);

@@ -1,6 +1,6 @@
 //! What `ctx trim` does without a host to ask. `scripts/e2e` has the rest.
 
-use crate::support::Home;
+use crate::support::{Act, Home};
 
 #[test]
 fn what_it_cannot_do_is_refused_with_the_cause() {
@@ -15,10 +15,7 @@ fn what_it_cannot_do_is_refused_with_the_cause() {
     }
     home.ctx("trim --undo --item skill:x").fails().says("skill:x is not switched off by ctx");
     home.ctx("trim --undo").ok().says("nothing to change");
-    #[cfg(unix)]
-    {
-        home.write_program("bin/claude", "exit 1");
-        home.ctx("trim --yes").fails().says("starts your MCP servers").says("it ended without an answer");
-    }
+    home.stand_in("claude", &[Act::Fail]);
+    home.ctx("trim --yes").fails().says("starts your MCP servers").says("it ended without an answer");
     assert!(home.files("project").is_empty() && home.files("ctx").is_empty());
 }

@@ -33,7 +33,7 @@ pub fn run(
                 changes.push(change);
             }
             Ok(Assessment::Variables(variables)) => {
-                show_variables(host, &variables, planner);
+                show_variables(host, &variables);
                 has_failed |= are_named;
             }
             Ok(Assessment::Nothing(why)) => {
@@ -118,13 +118,13 @@ fn show(target: Target, change: &Change, planner: &Planner<'_>) {
     }
 }
 
-fn show_variables(host: &dyn Host, variables: &[(&str, String)], planner: &Planner<'_>) {
+fn show_variables(host: &dyn Host, variables: &[(&str, String)]) {
     let title = style(host.profile().title).bold();
     let what =
         if variables.len() == 1 { "a variable for it. Add this line" } else { "variables for it. Add these lines" };
     ui::say_wrapped("", &format!("{title} has only {what} to your shell's profile, or where you start it:"));
     for (name, value) in variables {
-        ui::say(match host.shell(planner.env) {
+        ui::say(match Shell::USUAL {
             Shell::PowerShell => format!("  $env:{name} = '{value}'"),
             _ => format!("  export {name}={value}"),
         });

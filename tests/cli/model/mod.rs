@@ -5,21 +5,19 @@
 mod seeded;
 mod steps;
 mod toml;
+#[cfg(unix)]
+mod unprivileged;
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::os::unix::fs::{MetadataExt, lchown};
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 
 use proptest::sample::Index;
 use serde_json::{Value, json};
 use steps::{ACCOUNTS, Case, Layout, PLACES, Place, SECRET, Step};
 
-use crate::support::{CTX, Home, Output, run};
+use crate::support::{BINARY, CTX, Home, Output, earlier_line_in, run};
 
-const NOBODY: u32 = 65534;
-const BINARY: &str = ".local/bin/ctx";
 const UNRELATED: [&str; 6] = [
     ".profile",
     ".claude/skills/mine/SKILL.md",
@@ -49,8 +47,8 @@ struct Own {
 struct World {
     home: Home,
     has_ctx_home: bool,
-    /// Who runs ctx, if not whoever runs the test.
-    user: Option<u32>,
+    #[cfg_attr(windows, expect(dead_code, reason = "Windows has no root"))]
+    is_unprivileged: bool,
     account: &'static str,
     project: String,
     serial: usize,
@@ -64,16 +62,11 @@ struct World {
 impl World {
     fn new(case: &Case) -> Self {
         let home = UNRELATED.iter().fold(Home::new(), |home, name| home.with_file(name, UNRELATED_TEXT));
-        let is_root = home.path("").metadata().unwrap().uid() == 0;
-        let user = (is_root && case.is_unprivileged).then_some(NOBODY);
-        if user.is_some() {
-            // The build folder may be closed to that user. A child copies, so that no thread here holds the program open.
-            run(home.command("cp").arg(CTX).arg(home.path("../ctx")), "").ok();
-        }
         Self {
             home,
-            has_ctx_home: case.has_ctx_home,
-            user,
+            // Without it, ctx asks Windows for the real user's folders.
+            has_ctx_home: case.has_ctx_home || cfg!(windows),
+            is_unprivileged: case.is_unprivileged,
             account: ACCOUNTS[0],
             project: "project".to_owned(),
             serial: 0,
@@ -96,21 +89,21 @@ impl World {
     }
 
     fn has_ctx(&self, place: Place) -> bool {
-        self.text(place).is_some_and(|text| text.contains("bin/ctx"))
+        self.text(place).is_some_and(|text| text.replace(r"\\", "/").contains("bin/ctx"))
     }
 
     fn ctx(&self, folder: &str, arguments: &str) -> Output {
-        let mut command = self.home.command(self.user.map_or(CTX.into(), |_| self.home.path("../ctx")));
+        let mut command = self.home.command(CTX);
+        #[cfg(unix)]
+        if self.is_unprivileged {
+            command = unprivileged::ctx(&self.home).unwrap_or(command);
+        }
         command.args(arguments.split_whitespace()).current_dir(self.path(folder));
         if self.account != ACCOUNTS[0] {
             command.env("CLAUDE_CONFIG_DIR", self.path(self.account));
         }
         if !self.has_ctx_home {
             command.env_remove("CTX_HOME");
-        }
-        if let Some(user) = self.user {
-            tree(&self.home.path("..")).iter().for_each(|path| lchown(path, Some(user), Some(user)).unwrap());
-            command.uid(user).gid(user);
         }
         let output = run(&mut command, "");
         assert!(!format!("{output:?}").contains(SECRET), "`{arguments}` printed a secret: {output:?}");
@@ -301,8 +294,8 @@ impl World {
         }
         PLACES.iter().for_each(|place| self.is_the_users_alone(place));
         UNRELATED.iter().for_each(|name| assert_eq!(self.text(name).as_deref(), Some(UNRELATED_TEXT), "{name}"));
-        // Every program shares these two.
-        let shared = [".config", ".local/state"];
+        // Every program shares these.
+        let shared = [".config", ".local/state", "Library/Application Support"];
         let theirs: Vec<_> =
             self.written.iter().copied().chain(UNRELATED).chain(shared).map(|name| self.path(name)).collect();
         let mut left = tree(&self.path(""));
@@ -323,7 +316,7 @@ fn holds(found: &Value, own: &Value, pointer: &str) -> bool {
         (_, Value::Object(own)) => own.iter().all(|(key, own)| holds(&found[key], own, &format!("{pointer}/{key}"))),
         (Value::Array(found), Value::Array(own)) => found.iter().filter(|member| own.contains(member)).eq(own),
         (Value::String(found), Value::String(own)) if found != own => match pointer {
-            "/statusLine/command" => found.ends_with(&format!("'{}'", own.replace('\'', r"'\''"))),
+            "/statusLine/command" => earlier_line_in(found).as_ref() == Some(own),
             // Uninstalling has to bring the user's style back.
             "/outputStyle" => found == "ctx:concise",
             _ => false,

@@ -4,6 +4,8 @@ use proptest::prelude::*;
 use proptest::sample::{Index, select, subsequence};
 use serde_json::{Value, json};
 
+use crate::support::ADD_TO_PATH;
+
 /// In every secret, and in nothing else.
 pub const SECRET: &str = "s3cret";
 
@@ -37,7 +39,7 @@ const FLAGS: [&str; 15] = [
     "--concise=false",
     "--clear-transcript",
     "--model-weekly",
-    "--add-to-path",
+    ADD_TO_PATH,
 ];
 
 #[derive(Debug, Clone, Copy)]
@@ -161,7 +163,7 @@ fn install() -> impl Strategy<Value = Step> {
             flags.retain(|flag| !flag.starts_with("--bar") && *flag != "--migrate");
         }
         if !PLACES[..3].contains(&place) {
-            flags.retain(|flag| flag.starts_with("--checkpoint") || *flag == "--add-to-path");
+            flags.retain(|flag| flag.starts_with("--checkpoint") || *flag == ADD_TO_PATH);
         }
         Step::Install(place, flags)
     })

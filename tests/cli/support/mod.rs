@@ -1,7 +1,7 @@
-// Windows runs only some of the tests that use these helpers.
-#![cfg_attr(not(unix), allow(dead_code))]
-
 mod conversation;
+mod entries;
+mod stand_in;
+pub mod system;
 #[cfg(unix)]
 pub mod terminal;
 
@@ -13,7 +13,10 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 pub use conversation::{Conversation, percent, response};
+pub use entries::earlier_line_in;
 use serde_json::Value;
+pub use stand_in::Act;
+pub use system::{ADD_TO_PATH, BINARY, set_modified, set_read_only};
 
 use crate::common::PanicWatch;
 
@@ -35,14 +38,20 @@ pub fn payload(name: &str) -> Value {
 /// Puts a captured transcript at `path`, as if it had run in `project` some `minutes` ago.
 pub fn place(home: &Home, path: &str, captured: &str, project: &str, minutes: u64) {
     home.write(path, captured.replace("\"/home/user/project\"", &Value::from(home.path(project).to_str()).to_string()));
-    let file = fs::File::options().write(true).open(home.path(path)).unwrap();
-    file.set_modified(std::time::SystemTime::now() - Duration::from_secs(60 * minutes)).unwrap();
+    set_modified(&home.path(path), std::time::SystemTime::now() - Duration::from_secs(60 * minutes)).unwrap();
 }
 
 /// Lays `extra`'s members over `base`'s.
 pub fn merged(mut base: Value, extra: Value) -> Value {
     base.as_object_mut().unwrap().extend(extra.as_object().unwrap().clone());
     base
+}
+
+/// The notes' file that a request for notes names.
+#[track_caller]
+pub fn notes_file_in<'t>(home: &Home, text: &'t str) -> &'t str {
+    let start = text.find(home.root.to_str().unwrap()).expect(text);
+    &text[start..start + text[start..].find(".md").unwrap() + 3]
 }
 
 pub fn now_ms() -> u64 {
@@ -132,8 +141,7 @@ pub struct Home {
 impl Home {
     pub fn new() -> Self {
         let scratch = tempfile::tempdir().unwrap();
-        let base = if cfg!(unix) { scratch.path().canonicalize().unwrap() } else { scratch.path().to_owned() };
-        let root = base.join("zoë's home");
+        let root = system::real_path(scratch.path()).join("zoë's home");
         fs::create_dir_all(root.join("project")).unwrap();
         Self { _scratch: scratch, root, variables: Vec::new(), panics: PanicWatch::new() }
     }
@@ -152,8 +160,9 @@ impl Home {
         self
     }
 
+    /// In the system's own spelling, as hosts report paths.
     pub fn path(&self, name: &str) -> PathBuf {
-        self.root.join(name)
+        self.root.join(name.replace('/', std::path::MAIN_SEPARATOR_STR))
     }
 
     pub fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
@@ -179,16 +188,13 @@ impl Home {
         parsed.value.map_or_else(|| serde_json::json!({}), Value::from)
     }
 
-    pub fn status_line(&self) -> String {
-        self.json(SETTINGS)["statusLine"]["command"].as_str().unwrap().to_owned()
-    }
-
     /// Every file below `folder`, with its size and time.
     pub fn files(&self, folder: &str) -> BTreeMap<PathBuf, (u64, std::time::SystemTime)> {
         let (mut files, mut open) = (BTreeMap::new(), vec![self.path(folder)]);
         while let Some(folder) = open.pop() {
             for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-                let file = entry.metadata().unwrap();
+                // On Windows a folder's list has old figures for a file. A worker's file may be gone by now.
+                let Ok(file) = entry.path().symlink_metadata() else { continue };
                 if file.is_dir() {
                     open.push(entry.path());
                 } else {
@@ -204,7 +210,9 @@ impl Home {
         command.env_clear().current_dir(self.path("project"));
         command.env("HOME", &self.root).env("USERPROFILE", &self.root).env("CTX_HOME", self.path("ctx"));
         // Stand-ins in the scratch home come before the system's programs.
-        command.env("PATH", std::env::join_paths([self.path("bin"), "/usr/bin".into(), "/bin".into()]).unwrap());
+        command
+            .env("PATH", std::env::join_paths([vec![self.path("bin")], system::program_folders()].concat()).unwrap());
+        command.envs(system::variables(&self.root));
         command.envs(self.variables.iter().cloned());
         self.panics.watch(&mut command);
         command
@@ -229,14 +237,21 @@ impl Home {
     /// Makes the project a repository, and commits these of its files.
     #[track_caller]
     pub fn commit(&self, files: &str) {
-        let script = format!("git init -q . && git add -f {files} && git -c user.name=n -c user.email=e commit -qm m");
-        self.shell("sh", &script, "").ok();
+        self.git("init -q .");
+        self.git(&format!("add -f {files}"));
+        self.git("-c user.name=n -c user.email=e commit -qm m");
+    }
+
+    #[track_caller]
+    pub fn git(&self, arguments: &str) -> String {
+        run(self.command("git").args(arguments.split(' ')), "").ok().stdout
     }
 
     pub fn feed(&self, arguments: &str, input: impl AsRef<[u8]>) -> Output {
         run(self.command(CTX).args(arguments.split_whitespace()), input)
     }
 
+    #[cfg(unix)]
     pub fn shell(&self, shell: &str, script: &str, input: &str) -> Output {
         run(self.command(shell).args(["-c", script]), input)
     }
@@ -261,17 +276,5 @@ impl Home {
     #[track_caller]
     pub fn complains_of(&self, id: &str) {
         assert!(self.complaints().contains(&id.to_owned()), "no {id} in\n{}", self.ctx("doctor").stdout);
-    }
-
-    #[cfg(unix)]
-    pub fn write_program(&self, name: &str, script: &str) {
-        // Written by a child, so that no thread of this process holds it open when it is run.
-        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
-        let mut write = self.command("sh");
-        run(
-            write.args(["-c", "cat >\"$0\" && chmod +x \"$0\""]).arg(self.path(name)),
-            format!("#!/bin/sh\n{script}\n"),
-        )
-        .ok();
     }
 }

@@ -15,6 +15,7 @@ use crate::host::history::{About, Expense, Subagent, title_from, title_of};
 use crate::host::input::lenient;
 use crate::host::transcript::Transcript;
 use crate::platform::read_bounded;
+use crate::shell::Shell;
 
 const SUBAGENT_PREFIX: &str = "agent-";
 const LARGEST_META: u64 = 64 << 10;
@@ -97,17 +98,18 @@ pub fn subagents(transcript: &Path, since: SystemTime) -> Vec<Subagent> {
 }
 
 pub fn remedy(expense: Expense<'_>) -> Option<String> {
+    let start_with = |name: &str, size: u64| Shell::USUAL.with_variable(name, &size.to_string(), "claude");
     Some(match expense {
         Expense::Memory => "/memory".to_owned(),
         Expense::Hooks => "/hooks".to_owned(),
         Expense::LongResults { tool: "Bash", longest } => {
-            format!("BASH_MAX_OUTPUT_LENGTH={} claude", longest * CHARACTERS_PER_TOKEN)
+            start_with("BASH_MAX_OUTPUT_LENGTH", longest * CHARACTERS_PER_TOKEN)
         }
         Expense::LongResults { tool: "Read", longest } => {
-            format!("CLAUDE_CODE_FILE_READ_MAX_OUTPUT_TOKENS={longest} claude")
+            start_with("CLAUDE_CODE_FILE_READ_MAX_OUTPUT_TOKENS", longest)
         }
         Expense::LongResults { tool, longest } if tool.starts_with("mcp__") => {
-            format!("MAX_MCP_OUTPUT_TOKENS={longest} claude")
+            start_with("MAX_MCP_OUTPUT_TOKENS", longest)
         }
         Expense::LongResults { .. } => return None,
         Expense::ExpiredCache | Expense::ChangedModel => "/compact".to_owned(),
