@@ -1,5 +1,6 @@
 //! Where and how a settings file is kept: links, modes, scopes and other folders.
 
+#[cfg(unix)]
 use std::fs;
 #[cfg(unix)]
 use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
