@@ -1,4 +1,4 @@
-//! ctx tells a coding agent how much context it has left. `docs/architecture.md` maps these modules.
+//! ctx tells a coding agent how much context it has left. `docs/internals/architecture.md` maps these modules.
 //!
 //! This library exists for the binary and its tests. It is not a public interface.
 

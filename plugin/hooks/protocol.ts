@@ -1,4 +1,4 @@
-// The JSON that passes between this module and the ctx binary. docs/plugin-protocol.md describes it.
+// The JSON that passes between this module and the ctx binary. docs/internals/plugin-protocol.md describes it.
 import type { SessionRateLimit, TurnStepInput } from "claude-code";
 
 export type Effort = NonNullable<TurnStepInput["effort"]>;

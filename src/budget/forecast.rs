@@ -1,4 +1,4 @@
-//! Tokens per tool call, for the calls still to come. `docs/notices.md` has the method and scores.
+//! Tokens per tool call, for the calls still to come. `docs/internals/forecast.md` has the method and scores.
 
 use serde::{Deserialize, Serialize};
 

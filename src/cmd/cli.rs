@@ -12,12 +12,12 @@ use crate::host::{self, Host, Scope};
 use crate::report::period::Period;
 
 const TERMS: &str = "\
-The context is what a model can see of its conversation. When it is full, the agent replaces it with
+The context is what a model can see of its conversation. When it is full, the agent replaces it with \
 a summary, which is called compaction. A host is a coding agent, such as Claude Code.
 
-Start with `ctx demo` or `ctx install`.";
+Start with `ctx report --all`, `ctx install` or `ctx demo`.";
 
-/// Tells a coding agent how much context it has left
+/// Tells a coding agent how much context it has left, shows what that context costs, and sets its limit
 #[derive(Parser)]
 #[command(name = "ctx", bin_name = "ctx", version, after_help = TERMS)]
 pub struct Cli {
@@ -172,7 +172,7 @@ pub struct Consent {
     /// Go ahead without asking
     #[arg(short, long)]
     pub yes: bool,
-    /// Show what would change, and change nothing
+    /// Show the diff, and change nothing
     #[arg(long)]
     pub dry_run: bool,
     #[command(flatten)]

@@ -33,7 +33,7 @@ pub fn run(verb: Option<cli::Config>, project: bool) -> Result<()> {
             let key = keys::find(&key)?;
             let config = settings.in_force()?;
             warn_of_skipped_keys(&config);
-            ui::say(plain(key.value_in(&serde_json::to_value(config)?)));
+            ui::say_verbatim(plain(key.value_in(&serde_json::to_value(config)?)));
             Ok(())
         }
         Some(cli::Config::Set { key, value }) => settings.set(keys::find(&key)?, &value),
@@ -72,11 +72,14 @@ impl Settings {
     fn rows(config: &Config) -> Result<Vec<String>> {
         let values = serde_json::to_value(config)?;
         let row = |key: &Key| {
-            let value = key
-                .value_in(&values)
-                .filter(|value| !value.is_null())
-                .map_or_else(|| "(unset)".to_owned(), Value::to_string);
-            printable(&format!("{:<42}  # {}", format!("{} = {value}", key.name), key.about))
+            let value = match key.value_in(&values) {
+                None | Some(Value::Null) => "(unset)".to_owned(),
+                Some(Value::Array(items)) => {
+                    format!("[{}]", items.iter().map(Value::to_string).collect::<Vec<_>>().join(", "))
+                }
+                Some(value) => value.to_string(),
+            };
+            printable(&format!("{:<39} # {}", format!("{} = {value}", key.name), key.about))
         };
         Ok(KEYS.iter().map(row).collect())
     }
@@ -156,9 +159,7 @@ impl Settings {
         let mut position = 0;
         loop {
             let config = self.in_force()?;
-            let width = usize::from(console::Term::stderr().size().1).saturating_sub(3);
-            let rows: Vec<_> =
-                Self::rows(&config)?.iter().map(|row| console::truncate_str(row, width, "").into_owned()).collect();
+            let rows: Vec<_> = Self::rows(&config)?.iter().map(|row| ui::menu_row(row, "> ".len())).collect();
             let menu = || {
                 dialoguer::Select::with_theme(&ui::Plain)
                     .with_prompt("Change which setting? (Esc ends)")

@@ -87,7 +87,8 @@ fn ask_the_hosts(choices: &Choices, env: &Env, project: &Path) -> Vec<Finding> {
 fn show_and_agree(planner: &Planner<'_>, choices: &Choices, plan: &Plan, consent: cli::Consent) -> Result<bool> {
     overview::found(planner, choices).iter().for_each(ui::say);
     ui::say("");
-    overview::show_whole(plan, planner);
+    overview::show(plan, consent, planner.env);
+    overview::cautions(plan, planner).iter().for_each(ui::say);
     if plan.actions.is_empty() {
         ui::say(overview::NOTHING_TO_DO);
         return Ok(false);
@@ -98,7 +99,7 @@ fn show_and_agree(planner: &Planner<'_>, choices: &Choices, plan: &Plan, consent
 fn refresh(planner: &Planner<'_>, consent: cli::Consent) -> Result<()> {
     let env = planner.env;
     let shown = planner.refresh();
-    ui::show_plan(&shown, env);
+    overview::show(&shown, consent, env);
     if shown.actions.is_empty()
         || !ui::agree_to(&shown, cli::Consent { yes: consent.yes || !shown.is_downgrade(), ..consent })?
     {

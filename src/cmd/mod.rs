@@ -32,11 +32,14 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use clap::{CommandFactory, Parser};
+use clap::{CommandFactory, FromArgMatches};
 
 use crate::conversation::select::{Selected, Selector};
 use crate::env::Env;
 use cli::{Cli, Command};
+
+/// Longer lines are hard to read.
+const MOST_HELP_COLUMNS: usize = 100;
 
 /// Runs the command line, and returns the exit code.
 pub fn run(arguments: &[OsString]) -> u8 {
@@ -45,7 +48,8 @@ pub fn run(arguments: &[OsString]) -> u8 {
         return 0;
     }
     ui::choose_colours();
-    match Cli::try_parse_from(arguments) {
+    let matches = Cli::command().term_width(ui::width().min(MOST_HELP_COLUMNS)).try_get_matches_from(arguments);
+    match matches.and_then(|matches| Cli::from_arg_matches(&matches)) {
         Ok(cli) => dispatch(cli.command).map_or_else(|error| ui::report_failure(&error), |()| 0),
         Err(usage) => {
             let _ = usage.print();
@@ -77,7 +81,7 @@ fn dispatch(command: Command) -> Result<()> {
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "ctx", &mut script);
-            ui::say(String::from_utf8_lossy(&script).trim_end());
+            ui::say_verbatim(String::from_utf8_lossy(&script).trim_end());
             Ok(())
         }
         Command::Statusline { preview: true, .. } => statusline::preview(),

@@ -60,7 +60,7 @@ fn show(listing: &Listing, name: Option<&str>, env: &Env) -> Result<()> {
         return Err(hinted(format!("several notes have a name that starts with {start}"), "give more of the name"));
     }
     ui::say(format!("{}, written {} ago\n", env.show(&notes.path), notes.age(env)));
-    notes.read(MOST_SHOWN)?.trim_end().lines().map(printable_line).for_each(ui::say);
+    notes.read(MOST_SHOWN)?.trim_end().lines().map(printable_line).for_each(ui::say_verbatim);
     Ok(())
 }
 

@@ -1,10 +1,12 @@
-//! What `ctx install` has found, and what it is about to do.
+//! What `ctx install` has found, and what it or `ctx uninstall` is about to do.
 
 use console::style;
 
+use super::cli::Consent;
 use super::ui;
 use crate::config::Config;
 use crate::doctor;
+use crate::env::Env;
 use crate::fs::settings;
 use crate::host::wants::Choices;
 use crate::host::{Finding, FindingId, Severity};
@@ -57,28 +59,32 @@ pub fn is_for_now(finding: &Finding) -> bool {
     !finding.id.awaits_the_user() && finding.id != FindingId::OtherMonitor
 }
 
-fn cautions(plan: &Plan, planner: &Planner<'_>) -> Vec<String> {
+/// The side effects of an install, and what will be wrong after it.
+pub fn cautions(plan: &Plan, planner: &Planner<'_>) -> Vec<String> {
     let of_hosts = plan.patches().filter_map(|patch| patch.site.host.install_guide()?.caution(patch.after.as_ref()?));
     of_hosts.map(ui::note).chain(warnings(plan, planner).iter().flat_map(ui::finding_lines)).collect()
 }
 
-/// The plan with its diffs.
-pub fn show_whole(plan: &Plan, planner: &Planner<'_>) {
-    ui::show_plan(plan, planner.env);
-    cautions(plan, planner).iter().for_each(ui::say);
+/// The diffs are long, so only a dry run shows them.
+pub fn show(plan: &Plan, consent: Consent, env: &Env) {
+    if consent.dry_run {
+        ui::show_plan(plan, env);
+    } else {
+        changes(plan, env).iter().chain(&remarks(plan)).for_each(ui::say);
+    }
 }
 
-/// The plan in plain words.
-pub fn summary(plan: &Plan, planner: &Planner<'_>) -> Vec<String> {
-    let mut lines = vec![style(if plan.actions.is_empty() { NOTHING_TO_DO } else { "ctx will:" }).bold().to_string()];
-    for action in &plan.actions {
-        let words = match action {
-            Action::Patch(patch) => patch.summary(planner.env),
-            Action::Remember(_) if plan.actions.len() > 1 => Vec::new(),
-            other => vec![other.describe(planner.env)],
-        };
-        lines.extend(words.iter().map(|line| format!("  {line}")));
-    }
-    lines.extend(plan.remarks.iter().map(|remark| ui::note(remark)));
-    [lines, cautions(plan, planner)].concat()
+/// What the plan changes, in plain words.
+pub fn changes(plan: &Plan, env: &Env) -> Vec<String> {
+    let in_words = |action: &Action| match action {
+        Action::Patch(patch) => patch.summary(env),
+        Action::Remember(_) if plan.actions.len() > 1 => Vec::new(),
+        other => vec![other.describe(env)],
+    };
+    let heading = (!plan.actions.is_empty()).then(|| style("ctx will:").bold().to_string());
+    heading.into_iter().chain(plan.actions.iter().flat_map(in_words).map(|line| format!("  {line}"))).collect()
+}
+
+pub fn remarks(plan: &Plan) -> Vec<String> {
+    plan.remarks.iter().map(|remark| ui::note(remark)).collect()
 }

@@ -18,7 +18,7 @@ pub fn run(arguments: cli::Recall) -> Result<()> {
         .ok_or_else(|| hinted("there are no words to search for", "name a few, such as: ctx recall staging port"))?;
     let selected = super::conversation(arguments.session.as_deref(), &env)?;
     let (transcript, history) = selected.transcript()?;
-    ui::say(
+    ui::say_verbatim(
         recall(transcript, history, &query, &env)
             .with_context(|| format!("could not read {}", env.show(transcript)))?,
     );

@@ -25,7 +25,7 @@ pub fn run(arguments: &cli::Status) -> Result<()> {
     let main = Reading::of(record, tick.as_ref(), &config, &env);
 
     if let Some(format) = &arguments.format {
-        ui::say(fill(format, &fields(&main))?);
+        ui::say_verbatim(fill(format, &fields(&main))?);
     } else if arguments.json {
         let mut fields = fields(&main);
         fields["subagents"] = subagents.iter().map(self::fields).collect();

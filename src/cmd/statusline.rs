@@ -101,6 +101,11 @@ pub fn preview() -> Result<()> {
     state.cost_usd = state.cost_usd.filter(|_| config.providers.cost.enabled);
     state.quotas.retain(|quota| config.bar.model_weekly || !matches!(quota.period, Period::Model(_)));
     let terminal = || console::Term::stdout().size_checked().map(|(_, columns)| columns.into());
-    ui::say(draw(&state, &config, &env, env.var("COLUMNS").and_then(|columns| columns.parse().ok()).or_else(terminal)));
+    ui::say_verbatim(draw(
+        &state,
+        &config,
+        &env,
+        env.var("COLUMNS").and_then(|columns| columns.parse().ok()).or_else(terminal),
+    ));
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{cli, ui};
+use super::{cli, overview, ui};
 use crate::compat::SetAside;
 use crate::config::Config;
 use crate::setup::plan::Unfinished;
@@ -21,7 +21,10 @@ pub fn run(arguments: &cli::Uninstall) -> Result<()> {
     };
     let planner = Planner::new(&env, &project, &config)?;
     let shown = planner.uninstall(&selection);
-    ui::show_plan(&shown, &env);
+    overview::show(&shown, arguments.consent, &env);
+    if !shown.actions.is_empty() && !arguments.consent.yes && !arguments.consent.dry_run {
+        ui::say("To see the diff first, add --dry-run.");
+    }
     if shown.actions.is_empty() || !ui::agree_to(&shown, arguments.consent)? {
         ui::report_unfinished(&shown, &Unfinished::default(), &env)?;
         if shown.actions.is_empty() {

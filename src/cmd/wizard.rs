@@ -1,14 +1,15 @@
 //! The one question of `ctx install`, and the options behind it.
 
 use anyhow::{Result, ensure};
-use console::{Term, measure_text_width, truncate_str};
+use console::{measure_text_width, style};
 
 use super::{cli, limit, overview, ui};
 use crate::host::guide::{Draft, Offer};
 use crate::host::limit_setting::Target;
-use crate::host::options::{ADD_TO_PATH, Answers, CHECKPOINT};
+use crate::host::options::{self, ADD_TO_PATH, Answers, CHECKPOINT};
 use crate::host::wants::Choices;
 use crate::host::{self, Host};
+use crate::setup::plan::Plan;
 use crate::setup::planner::Planner;
 
 const ANSWERS: [&str; 4] = ["Apply", "Customise", "Show the diff", "Cancel"];
@@ -25,7 +26,7 @@ pub fn run(planner: &Planner<'_>, flags: &cli::Install, choices: &mut Choices) -
     loop {
         let plan = planner.install(choices)?;
         if !std::mem::replace(&mut is_shown, true) {
-            show(&found, &overview::summary(&plan, planner));
+            show(&found, &plan, planner);
         }
         let question = if plan.actions.is_empty() { "Anything else?" } else { "Apply these changes?" };
         // With nothing to apply there is no diff either.
@@ -33,7 +34,10 @@ pub fn run(planner: &Planner<'_>, flags: &cli::Install, choices: &mut Choices) -
         match answers[ui::select(question, answers, if plan.is_downgrade() { ANSWERS.len() - 1 } else { 0 })?] {
             "Apply" => return Ok(true),
             "Done" => return Ok(false),
-            "Show the diff" => overview::show_whole(&plan, planner),
+            "Show the diff" => {
+                ui::show_plan(&plan, planner.env);
+                overview::cautions(&plan, planner).iter().for_each(ui::say);
+            }
             "Customise" => {
                 customise(planner, flags, &offered_hosts, choices)?;
                 is_shown = false;
@@ -53,15 +57,17 @@ pub fn ask_for_a_limit(planner: &Planner<'_>, choices: &Choices, consent: cli::C
     limit::set(Target::Limit(tokens), &choices.hosts, false, choices.scope, consent, planner)
 }
 
-fn columns() -> usize {
-    Term::stderr().size().1.into()
-}
-
 /// What will change always shows whole. What was found, and then the warnings, give way if there is too little room.
-fn show(found: &[String], summary: &[String]) {
-    let rows = |line: &String| measure_text_width(line).div_ceil(columns()).max(1);
-    let changes = 1 + summary[1..].iter().take_while(|line| line.starts_with("  ")).count();
-    let (changes, warnings) = summary.split_at(changes);
+fn show(found: &[String], plan: &Plan, planner: &Planner<'_>) {
+    let rows = |line: &String| {
+        let folded = ui::fold_lines(line, ui::width());
+        folded.lines().map(|row| measure_text_width(row).div_ceil(ui::width())).sum::<usize>()
+    };
+    let mut changes = overview::changes(plan, planner.env);
+    if changes.is_empty() {
+        changes.push(style(overview::NOTHING_TO_DO).bold().to_string());
+    }
+    let warnings = &[overview::remarks(plan), overview::cautions(plan, planner)].concat();
     let mut room = ROWS_TO_SHOW.saturating_sub(changes.iter().map(rows).sum::<usize>() + 1);
     let is_whole = found.iter().chain(warnings).map(rows).sum::<usize>() <= room;
     room = room.saturating_sub(usize::from(!is_whole));
@@ -70,7 +76,7 @@ fn show(found: &[String], summary: &[String]) {
         lines.iter().take_while(fits).cloned().collect::<Vec<_>>()
     };
     let (warnings, found) = (fit(warnings), fit(found));
-    found.iter().chain([&String::new()]).chain(changes).chain(&warnings).for_each(ui::say);
+    found.iter().chain([&String::new()]).chain(&changes).chain(&warnings).for_each(ui::say);
     if !is_whole {
         ui::say("(There is more to know: `ctx install --dry-run` shows it all.)");
     }
@@ -113,8 +119,7 @@ fn customise(
     choices: &mut Choices,
 ) -> Result<()> {
     let items = items(planner, flags, hosts, choices);
-    let labels: Vec<_> = items.iter().map(|item| truncate_str(&item.label, columns().saturating_sub(7), "…")).collect();
-    let shown: Vec<_> = labels.iter().zip(&items).map(|(label, item)| (&**label, item.is_on)).collect();
+    let shown: Vec<_> = items.iter().map(|item| (item.label.as_str(), item.is_on)).collect();
     let ticked = ui::tick("Customise", &shown)?;
     for (index, item) in items.iter().enumerate().filter(|(index, item)| ticked.contains(index) != item.is_on) {
         (item.set)(choices, ticked.contains(&index));
@@ -124,12 +129,8 @@ fn customise(
     Ok(())
 }
 
-/// Everything that applies here and that no flag has answered.
+/// Everything that applies here and that no flag has answered: the limit, the usual options, the agents, and the rest.
 fn items(planner: &Planner<'_>, flags: &cli::Install, hosts: &[&'static dyn Host], choices: &Choices) -> Vec<Item> {
-    let mut items = Vec::new();
-    if hosts.len() > 1 && flags.hosts.is_empty() {
-        items.extend(hosts.iter().map(|host| host_item(*host, choices)));
-    }
     let answers = planner.with_switches(choices);
     let draft = draft(planner, flags, &answers);
     let mut offers =
@@ -138,12 +139,20 @@ fn items(planner: &Planner<'_>, flags: &cli::Install, hosts: &[&'static dyn Host
     if planner.path_change().is_some_and(|change| change.is_needed()) {
         offers.push(Offer::new(&ADD_TO_PATH, "PATH: type `ctx` in any terminal", &answers));
     }
-    items.extend(offers.into_iter().filter(|offer| flags.answers.get(offer.option).is_none()).map(option_item));
-    items.push(Item {
+    offers.retain(|offer| flags.answers.get(offer.option).is_none());
+    offers.sort_by_key(|offer| options::ALL.iter().position(|option| option.flag == offer.option.flag));
+    let (extras, usual): (Vec<_>, Vec<_>) = offers.into_iter().partition(|offer| offer.option.is_extra);
+
+    let mut items = vec![Item {
         label: "Limit: compact at a size that you choose (asked after the install)".to_owned(),
         is_on: choices.wants_a_limit,
         set: Box::new(|choices, is_on| choices.wants_a_limit = is_on),
-    });
+    }];
+    items.extend(usual.into_iter().map(option_item));
+    if hosts.len() > 1 && flags.hosts.is_empty() {
+        items.extend(hosts.iter().map(|host| host_item(*host, choices)));
+    }
+    items.extend(extras.into_iter().map(option_item));
     items
 }
 

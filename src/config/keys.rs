@@ -21,6 +21,7 @@ pub enum Kind {
 pub struct Key {
     pub name: &'static str,
     pub kind: Kind,
+    /// At most 35 columns, so that a row of the menu fits 80.
     pub about: &'static str,
     /// A project's file may not set it: it starts a program or edits the user's settings.
     pub is_personal: bool,
@@ -39,30 +40,26 @@ const SEGMENTS: &[&str] =
     &["model", "project", "git", "context", "cache", "five_hour", "weekly", "model_weekly", "cost"];
 
 pub const KEYS: &[Key] = &[
-    key("guidelines", Kind::File, "\"default\", \"off\", or a file of your own advice for the model"),
-    key("presets", Kind::List(&[super::CHECKPOINT]), "ready-made sets of [[thresholds]] messages"),
-    key(super::CHECKPOINT, Kind::Switch, "ask the model to save notes before its context is full"),
-    key("earlier_messages", Kind::Switch, "have each summary keep your earlier instructions"),
-    key("effort", Kind::Choice(&["off", "adaptive", "planMode"]), "how ctx adjusts the model's reasoning effort"),
-    key("new_context", Kind::Switch, "let the model swap its context for a summary and notes"),
-    personal("concise", "have the model answer briefly, with the result first"),
-    key("clear_transcript", Kind::Switch, "name the files and commands in folded tool calls"),
-    key("providers.context.enabled", Kind::Switch, "tell the model how full its context is"),
-    key(
-        "providers.context.basis",
-        Kind::Choice(&["compaction", "window"]),
-        "100% is where the agent compacts, or the whole window",
-    ),
-    key(LIMIT, Kind::Tokens, "the size at which the agent compacts, if ctx cannot tell"),
-    key("providers.cost.enabled", Kind::Switch, "tell the model what the conversation has cost"),
-    key("providers.cost.session_budget", Kind::Dollars, "what one conversation may cost, in US dollars"),
-    key("providers.rate_limits.enabled", Kind::Switch, "tell the model its 5-hour and 7-day usage"),
+    key("guidelines", Kind::File, "advice for the model: a file or off"),
+    key("presets", Kind::List(&[super::CHECKPOINT]), "ready-made sets of thresholds"),
+    key(super::CHECKPOINT, Kind::Switch, "save notes before a compaction"),
+    key("earlier_messages", Kind::Switch, "keep your instructions in summaries"),
+    key("effort", Kind::Choice(&["off", "adaptive", "planMode"]), "how reasoning effort is adjusted"),
+    key("new_context", Kind::Switch, "let the model ask for a new context"),
+    personal("concise", "have the model answer briefly"),
+    key("clear_transcript", Kind::Switch, "name the files in folded tool calls"),
+    key("providers.context.enabled", Kind::Switch, "tell the model how full it is"),
+    key("providers.context.basis", Kind::Choice(&["compaction", "window"]), "what counts as 100%"),
+    key(LIMIT, Kind::Tokens, "ctx's own 100%; it moves no agent"),
+    key("providers.cost.enabled", Kind::Switch, "tell the model what it has cost"),
+    key("providers.cost.session_budget", Kind::Dollars, "US dollars for one conversation"),
+    key("providers.rate_limits.enabled", Kind::Switch, "tell the model its usage limits"),
     key("notices.cadence", Kind::Choice(&["change", "every", "thresholds", "off"]), "how often the model is told"),
-    key("notices.countdown", Kind::Choice(&["auto", "always", "never"]), "when a notice says how many calls are left"),
-    key("bar.segments", Kind::List(SEGMENTS), "what ctx's status bar shows, in order"),
+    key("notices.countdown", Kind::Choice(&["auto", "always", "never"]), "when it is told the calls left"),
+    key("bar.segments", Kind::List(SEGMENTS), "the status bar's parts, in order"),
     key("bar.ascii", Kind::Switch, "draw the status bar in plain ASCII"),
-    personal("bar.replace", "show ctx's bar instead of your own status line"),
-    personal("bar.model_weekly", "ask the agent for the model's own weekly limit"),
+    personal("bar.replace", "show the bar in place of your line"),
+    personal("bar.model_weekly", "ask for the model's weekly limit"),
 ];
 
 pub const LIMIT: &str = "providers.context.limit";

@@ -1,4 +1,4 @@
-//! Answers the bridge, the module of ctx's plugin. `docs/plugin-protocol.md` describes the requests and replies.
+//! Answers the bridge, the module of ctx's plugin. `docs/internals/plugin-protocol.md` describes the requests and replies.
 
 use std::path::Path;
 

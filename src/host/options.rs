@@ -19,6 +19,8 @@ pub struct InstallOption {
     pub needs: Option<Ability>,
     /// It does nothing unless ctx's plugin is installed.
     pub is_part_of_the_plugin: bool,
+    /// Few people want it, or it is experimental, so the wizard lists it last.
+    pub is_extra: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -49,7 +51,15 @@ impl Ability {
 
 impl InstallOption {
     const fn plain(flag: &'static str, help: &'static str) -> Self {
-        Self { flag, help, takes_value: false, config_key: None, needs: None, is_part_of_the_plugin: false }
+        Self {
+            flag,
+            help,
+            takes_value: false,
+            config_key: None,
+            needs: None,
+            is_part_of_the_plugin: false,
+            is_extra: false,
+        }
     }
 
     const fn switch(flag: &'static str, help: &'static str) -> Self {
@@ -62,6 +72,10 @@ impl InstallOption {
 
     const fn in_the_plugin(self) -> Self {
         Self { is_part_of_the_plugin: true, ..self.needing(Ability::Plugin) }
+    }
+
+    const fn extra(self) -> Self {
+        Self { is_extra: true, ..self }
     }
 
     const fn kept_as(self, config_key: &'static str) -> Self {
@@ -100,7 +114,8 @@ pub const RECALL: InstallOption =
 pub const CONCISE: InstallOption =
     InstallOption::switch("concise", "Select an output style that has the model answer briefly, with the result first")
         .in_the_plugin()
-        .kept_as("concise");
+        .kept_as("concise")
+        .extra();
 pub const REPLACE_STYLE: InstallOption =
     InstallOption::plain("replace-style", "Let --concise replace an output style that you chose");
 pub const CLEAR_TRANSCRIPT: InstallOption = InstallOption::switch(
@@ -108,30 +123,32 @@ pub const CLEAR_TRANSCRIPT: InstallOption = InstallOption::switch(
     "Name the files and commands where {plugin_hosts} folds tool calls into one line (experimental)",
 )
 .in_the_plugin()
-.kept_as("clear_transcript");
+.kept_as("clear_transcript")
+.extra();
 pub const MODEL_WEEKLY: InstallOption = InstallOption::switch(
     "model-weekly",
     "Ask {plugin_hosts} every ten minutes how much of the model's own weekly limit is used",
 )
 .needing(Ability::Plugin)
-.kept_as("bar.model_weekly");
+.kept_as("bar.model_weekly")
+.extra();
 pub const ADD_TO_PATH: InstallOption =
     InstallOption::switch("add-to-path", "Add ctx's folder to PATH if it is not there");
 
-/// In the order of `--help`.
+/// In the order of `--help` and of the wizard: what most people want comes first, and what is experimental last.
 pub const ALL: [&InstallOption; 12] = [
-    &NO_STATUSLINE,
-    &NO_PLUGIN,
-    &BAR,
-    &MIGRATE,
-    &NO_TOKEN_REMINDER,
     &CHECKPOINT,
     &RECALL,
+    &NO_TOKEN_REMINDER,
+    &NO_STATUSLINE,
+    &BAR,
+    &MIGRATE,
+    &ADD_TO_PATH,
+    &NO_PLUGIN,
     &CONCISE,
     &REPLACE_STYLE,
-    &CLEAR_TRANSCRIPT,
     &MODEL_WEEKLY,
-    &ADD_TO_PATH,
+    &CLEAR_TRANSCRIPT,
 ];
 
 /// The user's answers. An option with no answer keeps things as they are.

@@ -1,6 +1,6 @@
 //! ctx's plugin inside a host: it adds effort modes, a fresh context on demand, an output style and a clearer transcript.
 //!
-//! Its module, the bridge, puts questions to `ctx module`. `docs/plugin-protocol.md` describes them.
+//! Its module, the bridge, puts questions to `ctx module`. `docs/internals/plugin-protocol.md` describes them.
 
 use std::path::{Path, PathBuf};
 

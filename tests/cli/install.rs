@@ -10,18 +10,27 @@ const OWN_LINE: &str =
     "{\n  \"statusLine\": {\n    \"type\": \"command\",\n    \"command\": \"echo \\u006dine\"\n  }\n}\n";
 
 #[test]
-fn the_demo_shows_each_ability_on_one_screen_and_changes_nothing() {
+fn the_demo_goes_from_the_report_to_the_limit_on_one_screen_and_changes_nothing() {
     let home = Home::with_settings("{}");
     let files = home.files("");
-    let demo = home.ctx("demo").ok().says("has 5 new hooks").says("still shows: my own status line");
-    let demo = demo.says("% used (small) | +").says("% used (large)]").says("just compacted");
-    // The first prompt reaches the second summary, and recall finds a tool's result from before the first.
-    let demo = demo.says("  - \"Find out why the import is slow. Never write").says("is on port 48213");
-    let demo = demo.says("%  sonnet-4-6  shop").says("58k  sonnet-4-6  shop     Fix the login redirect");
-    let demo = demo.says("tokens went").says("Read (120 calls)").says("byte for byte");
-    let rows: usize = demo.stdout.lines().map(|line| line.chars().count().div_ceil(100).max(1)).sum();
-    assert!(rows <= 40, "it takes {rows} rows at 100 columns:\n{}", demo.stdout);
+    let demo = home.ctx("demo").ok().says("%  ctx limit 250k  Compact sooner").says("$ ctx limit 250k");
+    let demo = demo.says("will compact at 250k").says("% used (very small) | +").says("just compacted");
+    // The first prompt reaches the second summary.
+    let demo = demo.says("  - \"Speed up the import. Never write").says("byte for byte");
+    let widths: Vec<_> = demo.stdout.lines().map(|line| line.chars().count()).collect();
+    assert!(widths.len() < 24 && widths.iter().all(|width| *width <= 80), "{}", demo.stdout);
     assert_eq!(home.files(""), files);
+}
+
+#[test]
+fn a_change_is_told_in_words_and_only_a_dry_run_shows_the_diff() {
+    let home = Home::with_settings(OWN_LINE);
+    let install = home.ctx("install --yes").ok().says("Add the hooks").says("Keep your status line");
+    home.ctx("limit 250k --yes").ok();
+    let asked = home.ctx("uninstall").fails().says("add --dry-run");
+    let uninstall = home.ctx("uninstall --yes").ok().says("Remove ctx's hooks").says("Put your own status line back");
+    let uninstall = uninstall.says("Take back a limit of 250k");
+    assert!([install, asked, uninstall].iter().all(|output| !output.stdout.contains("@@")));
 }
 
 #[test]

@@ -23,7 +23,8 @@ fn utf16_settings_are_read_edited_and_given_back_in_their_own_encoding() {
     for is_edited in [false, true] {
         let home = Home::new();
         home.write(SETTINGS, utf16(TEXT));
-        home.install("--no-token-reminder").says("+    \"PostToolBatch\": [");
+        home.ctx("install --dry-run").ok().says("+    \"PostToolBatch\": [");
+        home.install("--no-token-reminder");
         assert_eq!((told(&home), home.complaints()), (51, vec!["settings-bom".to_owned()]));
         let installed = bytes(&home, SETTINGS);
         assert!(installed.starts_with(&utf16("{\r\n")) && installed.ends_with(&utf16("}\r\n")[2..]));

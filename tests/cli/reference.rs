@@ -17,8 +17,10 @@ fn the_command_reference_is_the_help() {
     fn section(home: &Home, words: &str) -> String {
         let help = home.ctx(&format!("{words} -h")).ok().stdout;
         let help: String = help.lines().map(|line| format!("{}\n", line.trim_end())).collect();
+        assert!(help.lines().all(|line| line.chars().count() <= 80), "{help}");
         let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1);
-        let names = listed.map_while(|line| line.split_whitespace().next()).filter(|name| *name != "help");
+        let entries = listed.filter(|line| !line.starts_with("   "));
+        let names = entries.map_while(|line| line.split_whitespace().next()).filter(|name| *name != "help");
         let below: String = names.map(|name| section(home, &format!("{words} {name}"))).collect();
         format!("\n## ctx{words}\n\n```text\n{help}```\n{below}")
     }
@@ -56,6 +58,35 @@ fn every_complaint_of_doctors_is_documented() {
         }
     }
     assert!(found > 20);
+}
+
+/// A heading as GitHub names it in an address.
+fn anchor(heading: &str) -> String {
+    let kept = heading.trim_start_matches('#').trim().chars().filter(|c| c.is_alphanumeric() || " -_".contains(*c));
+    kept.collect::<String>().to_lowercase().replace(' ', "-")
+}
+
+#[test]
+fn every_link_between_the_pages_leads_somewhere() {
+    let folders = ["", "docs", "docs/internals"].map(|folder| std::fs::read_dir(in_repository(folder)).unwrap());
+    let files = folders.into_iter().flatten().map(|entry| entry.unwrap().path());
+    let mut broken = Vec::new();
+    for page in files.filter(|path| path.extension().is_some_and(|it| it == "md")) {
+        let text = std::fs::read_to_string(&page).unwrap();
+        let links = text.split("](").skip(1).filter_map(|rest| rest.split(')').next());
+        for link in links.filter(|link| !link.contains("://")) {
+            let (file, wanted) = link.split_once('#').unwrap_or((link, ""));
+            let target = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
+            let has_heading = || {
+                let text = std::fs::read_to_string(&target).unwrap();
+                text.lines().any(|line| line.starts_with('#') && anchor(line) == wanted)
+            };
+            if !target.exists() || !(wanted.is_empty() || has_heading()) {
+                broken.push(format!("{}: {link}", page.display()));
+            }
+        }
+    }
+    assert_eq!(broken, [""; 0]);
 }
 
 #[test]

@@ -229,3 +229,10 @@ fn a_skills_switch_is_shown_although_its_name_suggests_a_secret() {
     let shown = Home::with_settings(&settings.to_string()).ctx("install --dry-run").ok().says("name-only");
     assert!(!shown.stdout.contains("s3cret"));
 }
+
+#[test]
+fn ctxs_own_permission_rule_is_shown_whole_and_the_users_are_not() {
+    let home = Home::with_settings("{\"permissions\": {\"allow\": [\n\"Bash(deploy s3cret)\"\n]}}");
+    let diff = home.ctx("install --dry-run --recall").ok().says(" recall *)\"").says("Bash(deploy ...)");
+    assert!(!diff.stdout.contains("s3cret"));
+}

@@ -106,7 +106,7 @@ fn hosts_and_options_are_under_customise() {
     let home = Home::with_settings(wrapped).with_file(".codex/config.toml", "");
     let mut terminal = Terminal::start(&home, "install");
     // Codex, the token reminder and the concise style.
-    let (code, screen) = [1, 7, 8].into_iter().fold(&mut terminal, toggle).answer(QUESTION, ENTER).finish();
+    let (code, screen) = [9, 3, 10].into_iter().fold(&mut terminal, toggle).answer(QUESTION, ENTER).finish();
     assert!(code == Some(0) && !screen.contains('…'), "{screen}");
     assert!(home.status_line().ends_with("-c} 'echo mine'") && !home.path(".codex/hooks.json").exists());
     assert_eq!((home.read(CONFIG), home.read(SETTINGS).contains("REMINDER")), ("concise = true\n".into(), false));
@@ -118,10 +118,35 @@ fn hosts_and_options_are_under_customise() {
 }
 
 #[test]
+fn customise_leads_with_the_limit_and_ends_with_what_is_experimental() {
+    let home = Home::with_settings(LINE).with_file(".codex/config.toml", "");
+    let mut terminal = Terminal::start(&home, "install");
+    terminal.answer(QUESTION, "j").answer("> Customise", ENTER).answer("> [", "\x1b");
+    let screen = console::strip_ansi_codes(&terminal.finish().1).into_owned();
+    let items: Vec<_> =
+        screen.lines().filter_map(|line| line.split_once("] ")).map(|(_, label)| label.trim()).collect();
+    let names: Vec<_> = items.iter().take(3).filter_map(|label| label.split(':').next()).collect();
+    assert_eq!(names, ["Limit", "Checkpoints", "Recall"]);
+    assert!(items.last().unwrap().ends_with("(experimental)"), "{screen}");
+}
+
+#[test]
+fn on_80_columns_no_word_is_broken() {
+    let home = Home::with_settings(LINE).with_file(".codex/config.toml", "").with_file(".cline/data/a", "");
+    for command in ["install --yes", "doctor", "config list", "limit 1k", "uninstall --yes", "status"] {
+        let screen = Terminal::start(&home, command).finish().1;
+        assert!(screen.lines().all(|line| console::measure_text_width(line.trim_end()) <= 80), "{screen}");
+    }
+    let menu = Terminal::start(&home, "config").answer("> guidelines", "\x1b").finish().1;
+    let cut: Vec<_> = menu.lines().filter(|line| line.contains('…')).collect();
+    assert!(cut.len() == 1 && cut[0].trim_end().ends_with("\",…"), "only the list of segments is too long: {menu}");
+}
+
+#[test]
 fn the_rule_for_recall_is_offered_and_not_assumed() {
     let home = Home::with_settings(LINE);
     let mut terminal = Terminal::start(&home, "install --host claude");
-    let (code, screen) = toggle(&mut terminal, 1).answer(QUESTION, ENTER).finish();
+    let (code, screen) = toggle(&mut terminal, 2).answer(QUESTION, ENTER).finish();
     assert!(code == Some(0) && screen.contains("[ ] Recall") && screen.contains("run `ctx recall` without asking"));
     assert_eq!(home.json(SETTINGS)["permissions"]["allow"], serde_json::json!(["Bash(~/.local/bin/ctx recall *)"]));
 }
@@ -146,7 +171,7 @@ fn config_with_no_verb_is_a_menu() {
 fn an_unticked_agent_is_left_out_until_it_is_named_or_ticked() {
     for is_named in [true, false] {
         let home = Home::with_settings(LINE).with_file(".gemini/settings.json", "{}");
-        assert_eq!(toggle(&mut Terminal::start(&home, "install"), 1).answer(QUESTION, ENTER).finish().0, Some(0));
+        assert_eq!(toggle(&mut Terminal::start(&home, "install"), 8).answer(QUESTION, ENTER).finish().0, Some(0));
         home.ctx("install --yes --bar").ok().says("Gemini CLI is left out");
         assert_eq!(home.read(".gemini/settings.json"), "{}");
 
@@ -154,7 +179,9 @@ fn an_unticked_agent_is_left_out_until_it_is_named_or_ticked() {
             home.ctx("install --yes --host gemini").ok();
         } else {
             let mut terminal = Terminal::start(&home, "install");
-            terminal.answer("> Done", "j").answer("> Customise", ENTER).answer("> [x] Claude", "j");
+            terminal.answer("> Done", "j").answer("> Customise", ENTER);
+            // Upwards from the top, past the three options that come after the agents.
+            (0..4).fold(&mut terminal, |terminal, _| terminal.answer("> [", "k"));
             terminal.answer("> [ ] Gemini", " ").answer("> [x] Gemini", ENTER);
             assert_eq!(terminal.answer(QUESTION, ENTER).finish().0, Some(0));
         }

@@ -5,6 +5,7 @@ import json
 import shutil
 from collections.abc import Callable
 
+import pytest
 from harness import extras
 from harness.api import Reply, Request
 from harness.claude import OPUS, Claude, bash, call, delegate
@@ -13,6 +14,7 @@ from harness.gemini import Gemini
 from harness.home import CHECKOUT, Home
 
 SCREENS = CHECKOUT / "target/screens"
+HISTORY = SCREENS / "history"
 COLUMNS = 96
 # A request's JSON has more bytes than the text that is billed.
 JSON_BYTES_PER_TOKEN = 3.4
@@ -71,7 +73,7 @@ def test_report(claude: Claude, home: Home) -> None:
     """The conversation reads ctx's own source, so the tool results are real ones."""
     open_project(claude, "ctx")
     shutil.copytree(CHECKOUT / "src", home.project / "src")
-    shutil.copy(CHECKOUT / "docs/architecture.md", home.project / "CLAUDE.md")
+    shutil.copy(CHECKOUT / "docs/internals/architecture.md", home.project / "CLAUDE.md")
     claude.install()
     files = sorted(str(path.relative_to(home.project)) for path in home.project.glob("src/*/*.rs"))
     reads = (Reply([("Read", {"file_path": file})]) for file in files)
@@ -84,13 +86,19 @@ def test_report(claude: Claude, home: Home) -> None:
     save("report", capture(home, "ctx report"))
 
 
+@pytest.mark.skipif(not HISTORY.exists(), reason="scripts/pictures was given no transcripts")
+def test_report_all(home: Home) -> None:
+    shutil.copytree(HISTORY, home.path / ".claude/projects/history")
+    save("report-all", capture(home, "ctx report --all --since 104w"))
+
+
 def test_trim(claude: Claude, home: Home) -> None:
     open_project(claude, "shop")
     extras.add_mcp_servers(home, "tickets", "wiki")
     extras.add_skills(home, "deploy", "release-notes")
     extras.add_agents(home, "reviewer", "translator")
     extras.add_plugins(claude, "design-kit")
-    shutil.copy(CHECKOUT / "docs/architecture.md", home.project / "CLAUDE.md")
+    shutil.copy(CHECKOUT / "docs/internals/architecture.md", home.project / "CLAUDE.md")
     claude.set_up(permissions={"allow": ["Agent", "Bash", "Read", "Skill", "mcp__tickets"], "defaultMode": "default"})
     find_ticket = [
         Reply([("ToolSearch", {"query": "select:mcp__tickets__find_1", "max_results": 1})]),

@@ -1,4 +1,4 @@
-//! The rules of `docs/architecture.md` that the compiler does not check.
+//! The rules of `docs/internals/architecture.md` that the compiler does not check.
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -28,12 +28,12 @@ impl Home {
 
     /// Runs this binary, and returns what it printed.
     pub fn ctx(&self, arguments: &str) -> Result<String> {
-        let mut command = self.confine(Command::new(std::env::current_exe()?));
-        command.args(arguments.split(' ')).envs(console::colors_enabled().then_some(("CLICOLOR_FORCE", "1")));
-        let output = command.output()?;
-        let complaint = String::from_utf8_lossy(&output.stderr);
-        ensure!(output.status.success(), "`ctx {arguments}` failed: {}", complaint.trim());
-        Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+        output_of(&mut self.confine(Command::new(std::env::current_exe()?)), arguments)
+    }
+
+    /// The same for a command that would start the agents that it finds on PATH.
+    pub fn ctx_without_agents(&self, arguments: &str) -> Result<String> {
+        output_of(self.confine(Command::new(std::env::current_exe()?)).env_remove("PATH"), arguments)
     }
 
     /// Keeps `command` away from the real home and the real settings.
@@ -44,6 +44,14 @@ impl Home {
         command.env("CTX_HOME", self.folder.path().join("ctx")).current_dir(self.project());
         command
     }
+}
+
+fn output_of(ctx: &mut Command, arguments: &str) -> Result<String> {
+    let output =
+        ctx.args(arguments.split(' ')).envs(console::colors_enabled().then_some(("CLICOLOR_FORCE", "1"))).output()?;
+    let complaint = String::from_utf8_lossy(&output.stderr);
+    ensure!(output.status.success(), "`ctx {arguments}` failed: {}", complaint.trim());
+    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }
 
 impl demo::Home for Home {

@@ -4,126 +4,106 @@ mod home;
 
 use std::fs;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use console::style;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use self::home::Home;
 use super::ui;
 use crate::host::claude::demo::{Actor, Call, Home as _};
-use crate::host::json_hooks::{self, STATUS_COMMAND};
-use crate::jsonc::Document;
 
 const SETTINGS: &str = include_str!("../../../templates/demo-settings.json");
-const THREE_HOURS: u64 = 3 * 3600;
+/// Each conversation's id, and how many tool calls it makes.
+const HISTORY: [(&str, usize); 3] = [
+    ("7be0c1d4-52a9-4f06-b3e8-0d9a6c41f275", 320),
+    ("c41d90ab-0e37-4c55-8a12-f6b7d3e2a904", 200),
+    ("19f6a2e8-b4c0-47d3-95ae-3c8d07b1f6e2", 40),
+];
+const DAY: u64 = 24 * 3600;
 
 pub fn run() -> Result<()> {
     let home = Home::new()?;
     fs::write(home.settings(), SETTINGS)?;
-    ui::say("This is the real ctx in a temporary home. Claude Code is simulated; nothing of yours is touched.");
-    converse_before_the_install(&home)?;
-    install(&home)?;
+    ui::say("This is the real ctx in a temporary home, with a simulated Claude Code.");
+    make_a_history(&home)?;
+    let advised = report(&home)?;
+    set_the_limit(&home, &advised)?;
     converse(&home)?;
 
-    let recalled = command(&home, "recall staging port", "finds a detail that both summaries dropped")?;
-    recalled.lines().skip_while(|line| !line.starts_with("Result of")).take(2).for_each(ui::say);
-    command(&home, "sessions", "the older one is from before the install")?.lines().for_each(ui::say);
-    let report = command(&home, "report", "four of its lines")?;
-    report.lines().skip_while(|line| !line.contains("tokens went")).take(4).for_each(ui::say);
-
-    command(&home, "uninstall --yes --purge", "")?;
+    show_command("ctx uninstall --purge");
+    home.ctx("uninstall --purge --yes")?;
     ensure!(fs::read(home.settings())? == SETTINGS.as_bytes(), "settings.json did not come back as it was");
-    ui::say("settings.json is byte for byte what it was before the install.");
-    ui::say("To start for real, run `ctx install`. `ctx trim` is not shown, as it needs the real Claude Code.");
+    ui::say("settings.json is byte for byte what it was.");
+    ui::say("\nFor your own figures, run `ctx report --all`. It changes nothing.");
     Ok(())
 }
 
-fn converse_before_the_install(home: &Home) -> Result<()> {
-    let mut actor = Actor::start(home, "7be0c1d4-52a9-4f06-b3e8-0d9a6c41f275", THREE_HOURS)?;
-    actor.prompt("Fix the login redirect.")?;
-    work(&mut actor, 5)?;
-    actor.end()
+fn make_a_history(home: &Home) -> Result<()> {
+    HISTORY.into_iter().zip(1..).try_for_each(|((session, count), days_ago)| {
+        let mut actor = Actor::start(home, session, days_ago * DAY)?;
+        actor.prompt("Fix the login redirect.")?;
+        calls(count).chunks(1).try_for_each(|call| actor.call(call).map(drop))
+    })
 }
 
-fn install(home: &Home) -> Result<()> {
-    command(home, "install --yes --host claude", "")?;
-    let settings = Document::parse(fs::read(home.settings())?)?;
-    let hooks = json_hooks::handlers(&settings).len();
-    let line = home.shell(settings.get_str(STATUS_COMMAND).unwrap_or_default(), &json!({}))?;
-    ui::say(format!("settings.json has {hooks} new hooks, and the status line still shows: {}", line.trim()));
+/// Shows the report's verdict, and returns the command that it advises first.
+fn report(home: &Home) -> Result<String> {
+    let figures: Value = serde_json::from_str(&home.ctx("report --all --json")?)?;
+    let advised = figures["advice"][0]["command"].as_str().context("the report has no advice")?;
+    show_command("ctx report --all");
+    let page = home.ctx("report --all")?;
+    let is_shown = |line: &&str| ["Spend:", "What to do", advised].iter().any(|part| line.contains(part));
+    page.lines().filter(is_shown).for_each(ui::say);
+    Ok(advised.to_owned())
+}
+
+fn set_the_limit(home: &Home, command: &str) -> Result<()> {
+    show_command(command);
+    let said = home.ctx_without_agents(&format!("{} --yes", command.trim_start_matches("ctx ")))?;
+    ui::say(said.lines().find(|line| line.contains("will compact")).context("the limit was not set")?);
     Ok(())
 }
 
 fn converse(home: &Home) -> Result<()> {
+    show_command("ctx install");
+    home.ctx("install --yes --host claude")?;
+    ui::say("From now on the model is told how far it is from that limit:");
     let mut actor = Actor::start(home, "43ef197e-8c1b-4d7a-9f30-6b2e5a7d90c8", 0)?;
-    ui::say(format!("\n{}", style("A conversation. The indented lines are some of what ctx tells the model.").bold()));
-    ask(&mut actor, "Find out why the import is slow. Never write to the production database.")?;
-    let result = "The staging database is on port 48213.".to_owned();
-    actor.call(&[Call { tool: "Bash", input: json!({"command": "make where"}), result }])?;
-    let (calls, notice) = work(&mut actor, 4)?;
-    narrate(&format!("The model makes {} tool calls, and is told whenever the figure has moved enough.", calls + 1));
-    show_notice(&notice);
-    ask(&mut actor, "Good. Now rewrite it to stream.")?;
-    let (calls, notice) = work(&mut actor, 10)?;
-    narrate(&format!("The model makes {calls} more tool calls."));
-    show_notice(&notice);
+    actor.prompt("Speed up the import. Never write to the production database.")?;
+    (0..3).try_for_each(|_| actor.call(&calls(8)).map(drop))?;
+    show_notice(&actor.prompt("Go on.")?);
+    while !actor.is_full() {
+        actor.call(&calls(8))?;
+    }
+    show_notice(&actor.compact()?.1);
+    actor.call(&calls(2))?;
 
-    work(&mut actor, 7)?;
-    narrate("The context fills up, so Claude Code replaces the conversation with a summary (a compaction).");
-    show_notice(&actor.compact("auto")?.1);
-    work(&mut actor, 3)?;
-
-    narrate("Later you type /compact. ctx asks that this second summary keep what you said before the first:");
-    let (for_the_summary, _) = actor.compact("manual")?;
-    for_the_summary.lines().filter(|line| line.starts_with("- ")).for_each(show_notice);
-    work(&mut actor, 6).map(drop)
-}
-
-/// Makes the same round of tool calls `rounds` times. Returns the number of calls, and the last notice.
-fn work(actor: &mut Actor<'_>, rounds: usize) -> Result<(usize, String)> {
-    let read = |path: &str, lines| Call {
-        tool: "Read",
-        input: json!({"file_path": path}),
-        result: "    let rows: Vec<Row> = reader.records().collect()?;\n".repeat(lines),
-    };
-    let round = [
-        read("src/import.rs", 110),
-        read("src/rows.rs", 60),
-        read("src/schema.rs", 50),
-        read("tests/import.rs", 40),
-        Call {
-            tool: "Bash",
-            input: json!({"command": "cargo check"}),
-            result: "    Checking shop v0.4.0\n".repeat(40),
-        },
-        Call {
-            tool: "Bash",
-            input: json!({"command": "cargo test"}),
-            result: "test import::rows ... ok\n".repeat(165),
-        },
-    ];
-    let notices = (0..rounds).map(|_| actor.call(&round)).collect::<Result<Vec<_>>>()?;
-    Ok((rounds * round.len(), notices.into_iter().rfind(|notice| !notice.is_empty()).unwrap_or_default()))
-}
-
-fn ask(actor: &mut Actor<'_>, prompt: &str) -> Result<()> {
-    ui::say(format!("You: {prompt}"));
-    show_notice(&actor.prompt(prompt)?);
+    ui::say("Each later summary is asked to keep what you said:");
+    let (for_the_summary, _) = actor.compact()?;
+    for_the_summary.lines().filter(|line| line.starts_with("- ")).take(1).for_each(show_notice);
     Ok(())
 }
 
-fn narrate(text: &str) {
-    ui::say(style(text).dim());
+/// Reads and runs of the tests, in turn.
+fn calls(count: usize) -> Vec<Call> {
+    let read = || Call {
+        tool: "Read",
+        input: json!({"file_path": "src/import.rs"}),
+        result: "    let rows: Vec<Row> = reader.records().collect()?;\n".repeat(60),
+    };
+    let test = || Call {
+        tool: "Bash",
+        input: json!({"command": "cargo test"}),
+        result: "test import::rows ... ok\n".repeat(50),
+    };
+    (0..count).map(|index| if index % 2 == 0 { read() } else { test() }).collect()
+}
+
+fn show_command(command: &str) {
+    ui::say(format!("\n{}", style(format!("$ {command}")).bold()));
 }
 
 /// Only the first line: after a compaction the whole guidelines follow it.
 fn show_notice(told: &str) {
-    told.lines().take(1).for_each(|line| ui::say(format!("  {}", style(line).cyan())));
-}
-
-/// Shows a command of ctx's, runs it, and returns its output.
-fn command(home: &Home, arguments: &str, remark: &str) -> Result<String> {
-    let remark = if remark.is_empty() { String::new() } else { format!("   # {remark}") };
-    ui::say(format!("\n{}{}", style(format!("$ ctx {arguments}")).bold(), style(remark).dim()));
-    home.ctx(arguments)
+    told.lines().take(1).for_each(|line| ui::say(style(ui::wrap("  ", line)).cyan()));
 }

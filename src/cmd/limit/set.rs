@@ -70,7 +70,8 @@ pub fn run(
 
 fn report(subject: &str, error: &anyhow::Error, planner: &Planner<'_>) {
     let message = format!("{subject}: {error:#}").replace(&*planner.env.home.to_string_lossy(), "~");
-    ui::report_wrapped(&message, hint_of(error));
+    ui::report_error(&message);
+    hint_of(error).into_iter().for_each(ui::report_hint);
 }
 
 /// "at 250k", or what happens in place of that.

@@ -86,9 +86,9 @@ fn show(found: &[(Session<'_>, Mention)], ids: &ShortIds<'_>, is_every_folder: b
     ui::say(&lines[0]);
     for (line, (_, Mention { speaker, text, .. })) in lines[1..].iter().zip(shown) {
         ui::say(line);
-        let passage = ui::wrap_plain(&printable(&format!("{speaker}: {text}")), width - INDENT.len());
-        for line in passage.lines().take(MOST_PASSAGE_LINES) {
-            ui::say(style(ui::fit(&format!("{INDENT}{}", line.trim_start()), width)).dim());
+        let passage = printable(&format!("{speaker}: {text}"));
+        for line in ui::fold(INDENT, passage.split(' '), INDENT.len(), width).lines().take(MOST_PASSAGE_LINES) {
+            ui::say(style(ui::fit(line, width)).dim());
         }
     }
     ui::say("");

@@ -24,8 +24,7 @@ pub fn proposed<'f>(findings: &Findings<'f>, named: &[String]) -> Result<Vec<&'f
             ));
         };
         if item.switch.is_none() {
-            let hint =
-                "ctx never edits a memory file. It offers built-in tools one by one,\nafter a first conversation";
+            let hint = "ctx never edits a memory file, and offers built-in tools one by one after a first conversation";
             return Err(hinted(format!("{} cannot be switched off", printable(id)), hint));
         }
     }

@@ -4,7 +4,7 @@ use console::{measure_text_width, pad_str, style};
 
 use super::change::Outcome;
 use super::{Findings, table};
-use crate::cmd::ui::{self, fit, wrap_plain};
+use crate::cmd::ui::{self, fit, fold_lines};
 use crate::error::hinted;
 use crate::host::load::{Item, ItemKind};
 use crate::host::{Scope, Site};
@@ -30,7 +30,7 @@ pub fn findings(findings: &Findings<'_>, site: &Site, width: usize) -> Vec<Strin
     if !notes.is_empty() {
         lines.push(String::new());
     }
-    lines.extend(notes.iter().map(|note| wrap_plain(&ui::note(&printable(note)), width)));
+    lines.extend(notes.iter().map(|note| fold_lines(&ui::note(&printable(note)), width)));
     lines
 }
 
@@ -75,14 +75,14 @@ fn saving(tokens: u64, findings: &Findings<'_>) -> String {
 
 pub fn promise(chosen: &[&Item], findings: &Findings<'_>, width: usize) -> String {
     let saving = saving(chosen.iter().map(|item| item.tokens).sum(), findings);
-    format!("\n{}\n", wrap_plain(&format!("{} should save {saving}.", count(chosen.len() as u64, "item")), width))
+    format!("\n{}\n", fold_lines(&format!("{} should save {saving}.", count(chosen.len() as u64, "item")), width))
 }
 
 /// Says what a change that was refused, or put back, would have broken.
 pub fn refusal(outcome: &Outcome, width: usize) -> anyhow::Error {
     let mut lines = vec!["nothing is changed, because that would have broken:".to_owned()];
     let named = outcome.would_break.iter().take(MOST_LOSSES_NAMED);
-    lines.extend(named.map(|name| wrap_plain(&format!("- {}", printable(name)), width)));
+    lines.extend(named.map(|name| fold_lines(&format!("- {}", printable(name)), width)));
     if outcome.would_break.len() > MOST_LOSSES_NAMED {
         lines.push(format!("- and {} more", outcome.would_break.len() - MOST_LOSSES_NAMED));
     }
@@ -94,7 +94,7 @@ pub fn outcome(outcome: &Outcome, findings: &Findings<'_>, site: &Site, width: u
     let mut lines = vec![String::new()];
     if !dropped.is_empty() {
         let dropped = printable(&text::list(dropped, "and"));
-        lines.push(wrap_plain(
+        lines.push(fold_lines(
             &format!("Put back, because {} loaded no less: {dropped}.", site.host.profile().title),
             width,
         ));

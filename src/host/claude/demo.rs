@@ -3,7 +3,6 @@
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, UNIX_EPOCH};
 
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -12,9 +11,12 @@ use super::Claude;
 use crate::host::{Host, json_hooks};
 use crate::jsonc::Document;
 
-const MODEL: &str = "claude-sonnet-4-6";
-const WINDOW: u64 = 200_000;
-const BYTES_PER_TOKEN: u64 = 3;
+const MODEL: &str = "claude-opus-5-6";
+const WINDOW: u64 = 1_000_000;
+/// With no setting, Claude Code compacts within this much of that window.
+const COMPACTION_WINDOW: u64 = 400_000;
+const RESERVE: u64 = 33_000;
+const BYTES_PER_TOKEN: f64 = 2.4;
 const START_TOKENS: u64 = 22_000;
 const SUMMARY_TOKENS: u64 = 6000;
 const OUTPUT_TOKENS_PER_CALL: u64 = 120;
@@ -78,7 +80,7 @@ impl<'a> Actor<'a> {
     pub fn prompt(&mut self, prompt: &str) -> Result<String> {
         let told = self.hear("UserPromptSubmit", json!({"prompt": prompt}))?;
         self.write(json!({"type": "user", "message": {"role": "user", "content": prompt}}))?;
-        self.tokens += prompt.len() as u64 / BYTES_PER_TOKEN;
+        self.tokens += tokens_in(prompt);
         self.attach(told)
     }
 
@@ -97,17 +99,25 @@ impl<'a> Actor<'a> {
             "cache_creation_input_tokens": self.tokens - self.cached,
             "output_tokens": output,
         });
-        let message = json!({"id": format!("msg_{}", self.lines), "model": MODEL, "content": uses, "usage": usage});
+        let message =
+            json!({"id": format!("msg_{}", self.line_id(self.lines)), "model": MODEL, "content": uses, "usage": usage});
         self.write(json!({"type": "assistant", "message": message}))?;
         self.write(json!({"type": "user", "message": {"role": "user", "content": results}}))?;
         self.cached = self.tokens;
-        self.tokens += output + calls.iter().map(|call| call.result.len() as u64).sum::<u64>() / BYTES_PER_TOKEN;
+        self.tokens += output + calls.iter().map(|call| tokens_in(&call.result)).sum::<u64>();
         let window = json!({"context_window_size": WINDOW});
         self.tell("PostToolBatch", json!({"model": MODEL, "context_window": window, "tool_calls": reported}))
     }
 
+    /// Whether Claude Code would compact now.
+    pub fn is_full(&self) -> bool {
+        let chosen = self.settings.get("/autoCompactWindow").and_then(Value::as_u64);
+        self.tokens + RESERVE >= chosen.unwrap_or(COMPACTION_WINDOW)
+    }
+
     /// Returns what the summary's writer is told before the compaction, and what the model is told after it.
-    pub fn compact(&mut self, trigger: &str) -> Result<(String, String)> {
+    pub fn compact(&mut self) -> Result<(String, String)> {
+        let trigger = if self.is_full() { "auto" } else { "manual" };
         let for_the_summary = self.fire("PreCompact", json!({"trigger": trigger}))?;
         let facts = json!({"trigger": trigger, "preTokens": self.tokens});
         self.write(json!({"type": "system", "subtype": "compact_boundary", "compactMetadata": facts}))?;
@@ -117,14 +127,14 @@ impl<'a> Actor<'a> {
         Ok((for_the_summary, self.tell("SessionStart", json!({"source": "compact", "model": MODEL}))?))
     }
 
-    /// Dates the transcript's file, by which `ctx sessions` gives the conversation's age.
-    pub fn end(self) -> Result<()> {
-        Ok(self.transcript.set_modified(UNIX_EPOCH + Duration::from_secs(self.at))?)
+    /// Two conversations that shared an id would pass for a fork, whose requests count once.
+    fn line_id(&self, line: u64) -> String {
+        format!("{}-{line}", self.session)
     }
 
     fn write(&mut self, mut line: Value) -> Result<()> {
-        line["parentUuid"] = self.lines.checked_sub(1).map(|parent| format!("line-{parent}")).into();
-        line["uuid"] = format!("line-{}", self.lines).into();
+        line["parentUuid"] = self.lines.checked_sub(1).map(|parent| self.line_id(parent)).into();
+        line["uuid"] = self.line_id(self.lines).into();
         line["timestamp"] = jiff::Timestamp::from_second(self.at.try_into()?)?.to_string().into();
         line["cwd"] = json!(self.home.project());
         self.lines += 1;
@@ -153,7 +163,7 @@ impl<'a> Actor<'a> {
         if !told.is_empty() {
             let attachment = json!({"type": "hook_additional_context", "content": [told]});
             self.write(json!({"type": "attachment", "attachment": attachment}))?;
-            self.tokens += told.len() as u64 / BYTES_PER_TOKEN;
+            self.tokens += tokens_in(&told);
         }
         Ok(told)
     }
@@ -162,4 +172,8 @@ impl<'a> Actor<'a> {
         let told = self.hear(name, event)?;
         self.attach(told)
     }
+}
+
+fn tokens_in(text: &str) -> u64 {
+    (text.len() as f64 / BYTES_PER_TOKEN) as u64
 }

@@ -103,7 +103,7 @@ pub fn is_guessed(id: &str, window: u64) -> bool {
     !is_known && !id.to_lowercase().ends_with("[1m]") && [STANDARD_WINDOW, 1_000_000].contains(&window)
 }
 
-/// `docs/notices.md` has the measurements.
+/// `docs/internals/notices.md` has the measurements.
 pub fn bytes_per_token(facts: &Facts) -> f64 {
     let version = |id: &String| match Model::of(id) {
         Model::Claude { version, .. } => Some(version),

@@ -34,6 +34,11 @@ pub fn changes(shape: &Shape, before: &Document, after: &Document) -> Vec<String
             (None, _) => "Show ctx's status bar, with the context gauge".to_owned(),
         });
     }
+    let is_ours = |document| matches!(status_line(document), Some(StatusLine::Ours { .. }));
+    if is_ours(before) && !is_ours(after) {
+        changes
+            .push(if new.is_some() { "Put your own status line back" } else { "Remove ctx's status line" }.to_owned());
+    }
     changes.extend(shape.claims.iter().filter_map(|claim| match (claim.place_in(before), claim.place_in(after)) {
         (None, Some(_)) => Some(claim.making.to_owned()),
         (Some(_), None) => Some(claim.undoing.to_owned()),

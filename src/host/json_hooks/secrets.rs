@@ -120,8 +120,10 @@ fn is_plain(text: &str) -> bool {
 fn safe_form(value: &str, keys: &[String]) -> Option<String> {
     let own_key = keys.iter().rfind(|key| !key.is_empty()).map_or("", String::as_str);
     let claims = crate::host::ALL.into_iter().filter_map(|host| host.profile().settings).flat_map(|shape| shape.claims);
-    let is_ctxs =
-        claims.into_iter().any(|claim| claim.value == value && claim.pointer.ends_with(&format!("/{own_key}")));
+    // Masked, ctx's own permission rule would read as allowing every command of ctx's.
+    let is_ctxs = claims
+        .filter(|claim| claim.pointer.ends_with(&format!("/{own_key}")))
+        .any(|claim| claim.value == value || claim.program_in(value).is_some());
     let is_variable = own_key.len() > 1 && !own_key.contains(|c: char| c.is_lowercase());
     let path = keys.join("/").to_lowercase();
     let names_a_secret =

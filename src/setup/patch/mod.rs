@@ -3,6 +3,8 @@
 mod leftovers;
 mod outcome;
 
+use std::collections::BTreeSet;
+
 use anyhow::{Context, Result};
 
 use super::backup::Backups;
@@ -12,6 +14,7 @@ use crate::error::hinted;
 use crate::fs::settings::{self, HostLock};
 use crate::host::Site;
 use crate::host::json_hooks::{self, Entries, Shape, Trim};
+use crate::host::limit_setting::Target;
 use crate::jsonc::Document;
 use crate::text;
 use outcome::{Baseline, Outcome, failure, without_dead_wrapper};
@@ -130,8 +133,15 @@ impl Patch {
     /// The change in plain words, a line for each part of it.
     pub fn summary(&self, env: &Env) -> Vec<String> {
         let [before, after] = [&self.before, &self.after].map(|side| side.clone().unwrap_or_default());
-        let parts = json_hooks::changes(self.shape, &before, &after).into_iter().map(|part| format!("  {part}"));
-        [self.describe(env)].into_iter().chain(parts).collect()
+        let mut parts = json_hooks::changes(self.shape, &before, &after);
+        let trims = self.old_receipt.iter().flat_map(|old| old.trims_in(&before));
+        let undone: BTreeSet<_> =
+            trims.filter(|trim| trim.setting.place_in(&after).is_none()).map(|trim| trim.item.as_str()).collect();
+        parts.extend(undone.into_iter().map(|item| match Target::of_item(item) {
+            Some(target) => format!("Take back {}", target.describe()),
+            None => format!("Switch {} on again", text::printable(item)),
+        }));
+        [self.describe(env)].into_iter().chain(parts.iter().map(|part| format!("  {part}"))).collect()
     }
 
     /// The caller holds the setup lock.

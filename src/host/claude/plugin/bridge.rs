@@ -1,5 +1,5 @@
 //! The bridge is the plugin's module, which runs inside the host. This is what it sends.
-//! `docs/plugin-protocol.md` describes it.
+//! `docs/internals/plugin-protocol.md` describes it.
 
 use std::num::NonZeroU32;
 use std::path::PathBuf;
