@@ -11,10 +11,8 @@ use crate::compat::{self, SetAside};
 use crate::config::Config;
 use crate::env::Env;
 use crate::error::{hint_of, hinted};
-
 use crate::setup::package::Package;
 use crate::setup::planner::Planner;
-
 use crate::setup::{SetupLock, binary};
 use crate::update::release::{self, Source};
 use crate::update::swap::Swap;
@@ -80,16 +78,27 @@ fn update(source: &Source, arguments: &cli::Update, program: &Path, env: &Env) -
     }))
 }
 
-/// Takes out what the `version` that is about to run could not manage.
+/// Names what the `version` that is about to run could not undo, and takes out what it could not even keep.
 fn make_way(version: &str, lock: &SetupLock, env: &Env) -> Result<()> {
+    if release::compare(version, VERSION).is_ge() {
+        return Ok(());
+    }
+    let project = super::current_folder()?;
+    let config = Config::load(env, None).0;
+    let planner = Planner::new(env, &project, &config)?;
+    let report = |change| ui::say(format!("  {change}"));
+
+    let staying = compat::cannot_undo(version, &planner);
+    if !staying.is_empty() {
+        ui::say(format!("ctx {version} cannot undo these, so they stay as they are:"));
+        staying.into_iter().for_each(report);
+        ui::say(format!("To undo them, first return to {VERSION} with `ctx update --rollback`."));
+    }
     if !compat::needs_a_set_aside(version) {
         return Ok(());
     }
     ui::say(format!("Set aside what ctx {version} does not know, until the next update"));
-    let project = super::current_folder()?;
-    let config = Config::load(env, None).0;
-    let report = |change| ui::say(format!("  {change}"));
-    SetAside::take_out(&Planner::new(env, &project, &config)?, lock, &report).map_err(|error| {
+    SetAside::take_out(&planner, lock, &report).map_err(|error| {
         let fix = hint_of(&error).unwrap_or("fix that, then run the command again");
         let stay = format!("ctx {VERSION} is still in place; to stay with it, run `ctx install --refresh`");
         hinted(format!("{error:#}"), format!("{fix}\n{stay}"))

@@ -1,10 +1,14 @@
-//! All that knows ctx 0.1.0: how to hand a setup to it, and take the setup back.
+//! Going back to an earlier release: how to hand a setup to 0.1.0 and take it back, and what 0.2.0 cannot undo.
 //!
-//! This module is frozen, because that release never changes. Later ones skip what they do not know, so they need nothing here.
+//! This module is frozen, because those releases never change. Later ones skip what they do not know, and say so.
 
 mod later_keys;
+#[cfg(feature = "update")]
+mod second_release;
 mod set_aside;
 
+#[cfg(feature = "update")]
+pub use second_release::cannot_undo;
 pub use set_aside::SetAside;
 
 const FIRST_RELEASE: &str = "0.1.0";

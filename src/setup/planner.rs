@@ -6,7 +6,6 @@ use anyhow::Result;
 
 use super::SetupLock;
 use super::binary::Placement;
-
 use super::owned_files::OwnedFiles;
 use super::patch::Patch;
 use super::plan::{Action, Plan};

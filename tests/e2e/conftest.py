@@ -46,8 +46,11 @@ def reason_to_leave_out(item):
     for name, variable in HOSTS.items():
         if variable not in os.environ and name in [*item.fixturenames, *parameters]:
             return IS_WINDOWS and NOT_UNDER_WINE.get(name) or "its host is run only on Linux"
-    if IS_WINDOWS and not item.get_closest_marker("windows"):
+    mark = item.get_closest_marker("windows")
+    if IS_WINDOWS and not mark:
         return NOT_MARKED
+    if not IS_WINDOWS and mark and mark.kwargs.get("only"):
+        return "only for Windows: run them with --windows"
     return None
 
 

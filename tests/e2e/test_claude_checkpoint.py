@@ -30,7 +30,7 @@ def checkpointing(claude):
     return claude
 
 
-@pytest.mark.parametrize("flags", [["--no-plugin"], []], ids=["hooks", "module"])
+@pytest.mark.parametrize("flags", [["--no-plugin"], pytest.param([], marks=pytest.mark.smoke)], ids=["hooks", "module"])
 @pytest.mark.quick
 @pytest.mark.windows
 def test_notes_are_written_unattended_and_come_back_after_auto_compaction(checkpointing, home, flags):

@@ -131,7 +131,7 @@ def test_the_rule_lets_the_model_recall_without_path_and_run_nothing_else(claude
         return lambda asked: quick_call(f"{recall_command(asked)} {words}")
 
     asked = with_default_permissions(claude)
-    home.env["PATH"] = home.env["PATH"].partition(":")[2]
+    home.take_ctx_off_the_path()
     claude.install()
     *_, opening = claude.ask(call("echo staging listens on 8443"), call(size=168_000))
     assert recall_command(opening) is None

@@ -12,6 +12,7 @@ from harness.night import (
     NO_CHECKPOINT,
     OLDER_NOTES,
     enter_worktree,
+    hand_over_file,
     make_repository,
     told_the_person,
     with_default_permissions,
@@ -169,7 +170,7 @@ def test_a_branch_after_a_fresh_context_is_named_after_the_persons_prompt(claude
 
 def test_a_hand_over_reaches_the_next_conversation_once(claude, home):
     def follow_the_skill(request):
-        return write(re.search(r"hand-over notes to (/.*?\.md)", request.new_text)[1], NOTES)
+        return write(hand_over_file(request), NOTES)
 
     claude.install()
     conversation = claude.open()

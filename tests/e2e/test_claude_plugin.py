@@ -16,7 +16,7 @@ CODING_INSTRUCTIONS = "# Doing tasks"
 def with_skills(request, claude, home):
     """The plugin, with ctx not on PATH and no permissions granted."""
     claude.set_up(permissions={"defaultMode": "default"})
-    home.env["PATH"] = home.env["PATH"].partition(":")[2]
+    home.take_ctx_off_the_path()
     if request.param == "folder":
         claude.install()
     else:

@@ -8,12 +8,12 @@ import pytest
 from harness import gemini as gm
 from harness.api import Reply
 from harness.claude import call
-from harness.night import write
+from harness.night import hand_over_file, write
 
 
 def hand_over(claude, conversation, notes):
     """Returns the name of the notes."""
-    claude.api.script(lambda request: write(re.search(r"hand-over notes to (/.*?\.md)", request.new_text)[1], notes))
+    claude.api.script(lambda request: write(hand_over_file(request), notes))
     conversation.submit("/ctx:handoff", until="Stop")
     return re.search(r"hand-over notes to /.*?/(\w+)\.md", claude.api.last.text)[1]
 

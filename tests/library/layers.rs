@@ -68,14 +68,12 @@ fn circles(sources: &Sources) -> BTreeMap<String, Vec<String>> {
 }
 
 #[test]
-
 fn no_files_import_each_other_in_a_circle() {
     let circles = circles(&Sources::of_the_crate());
     assert!(circles.is_empty(), "{circles:#?}");
 }
 
 #[test]
-
 fn only_the_list_and_the_demo_use_a_hosts_folder() {
     let sources = Sources::of_the_crate();
     for module in sources.0.keys().filter(|module| **module != ["host"] && !is_in(module, &["cmd", "demo"])) {

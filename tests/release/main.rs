@@ -20,6 +20,10 @@ mod launcher;
 mod packages;
 #[cfg(windows)]
 mod registry;
+#[cfg(unix)]
+mod second_release;
 mod server;
 mod shells;
 mod update;
+#[cfg(unix)]
+mod user;

@@ -68,11 +68,6 @@ impl demo::Home for Home {
         self.env.now_ms / 1000
     }
 
-    fn shell(&self, script: &str, input: &Value) -> Result<String> {
-        let mut command = self.confine(HOST.shell_command(script, &self.env));
-        Ok(process::run_within(&mut command, &input.to_string(), START_TIMEOUT)?.text())
-    }
-
     fn run_hook(&self, hook: &Handler<'_>, input: &Value) -> Result<String> {
         let mut command = self.confine(hook.process(HOST, &self.env).context("a hook has no command")?);
         Ok(process::run_within(&mut command, &input.to_string(), START_TIMEOUT)?.text())

@@ -23,7 +23,7 @@ const OUTPUT_TOKENS_PER_CALL: u64 = 120;
 
 pub const HOST: &dyn Host = &Claude;
 /// What the host needs of the real environment to find its shell.
-pub const KEPT_VARIABLES: [&str; 2] = ["ProgramFiles", "CLAUDE_CODE_GIT_BASH_PATH"];
+pub const KEPT_VARIABLES: [&str; 3] = ["ProgramFiles", "ProgramFiles(x86)", "CLAUDE_CODE_GIT_BASH_PATH"];
 
 /// The temporary home that the demo runs in.
 pub trait Home {
@@ -31,8 +31,7 @@ pub trait Home {
     fn project(&self) -> PathBuf;
     fn now_seconds(&self) -> u64;
 
-    /// Runs a command from the settings file in the shell that the host would use, and returns what it printed.
-    fn shell(&self, script: &str, input: &Value) -> Result<String>;
+    /// Runs a hook from the settings file as the host would, and returns what it printed.
     fn run_hook(&self, hook: &json_hooks::Handler<'_>, input: &Value) -> Result<String>;
 
     fn settings(&self) -> PathBuf {
