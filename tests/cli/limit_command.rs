@@ -31,10 +31,11 @@ fn with_every_agent() -> (Home, [(&'static str, String); 4]) {
 }
 
 /// What it printed, as one line, once it is known to fit 80 columns outside its diffs.
+/// An error is folded only for a terminal, which `wizard.rs` tests.
 #[track_caller]
 fn words(output: &Output) -> String {
     let text = format!("{}{}", output.stdout, output.stderr);
-    let mut prose = text.lines().filter(|line| !line.starts_with(['+', '-']) && !line.contains('"'));
+    let mut prose = output.stdout.lines().filter(|line| !line.starts_with(['+', '-']) && !line.contains('"'));
     assert!(prose.all(|line| line.chars().count() <= 80), "{text}");
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
@@ -391,7 +392,7 @@ fn the_configs_limit_is_said_to_move_no_agent() {
 fn the_wizard_offers_it() {
     let home = Home::with_settings("{}");
     let mut terminal = crate::support::terminal::Terminal::start(&home, "install --host claude");
-    terminal.answer("> Apply", "j").answer("> Customise", "\r").answer("> [", "k").answer("> [ ] Limit", " ");
+    terminal.answer("> Apply", "j").answer("> Customise", "\r").answer("> [ ] Limit", " ");
     terminal.answer("> [", "\r").answer("> Apply", "\r").answer("Compact at", "250k\r").answer("[Y/n]", "\r");
     assert_eq!((terminal.finish().0, home.json(SETTINGS)["autoCompactWindow"].as_u64()), (Some(0), Some(283_000)));
 }

@@ -71,7 +71,9 @@ fn a_folder_that_was_there_stays_and_another_account_holds_up_a_purge() {
 fn copilots_own_lock_file_does_not_keep_its_settings_from_being_changed() {
     let original = r#"{"statusLine": {"command": "echo mine"}}"#;
     let home = Home::new().with_file(".copilot/settings.json", original).with_file(".copilot/settings.json.lock", "");
-    home.ctx("install --yes --host copilot").ok().says("statusline --tee");
+    home.ctx("install --yes --host copilot").ok();
+    assert_eq!(home.read(".copilot/settings.json").contains("statusline --tee"), cfg!(unix));
+    assert_eq!(home.complaints(), [""; 0]);
     home.uninstall();
     assert_eq!((home.read(".copilot/settings.json"), home.files(".copilot").len()), (original.to_owned(), 2));
 }

@@ -71,7 +71,7 @@ def test_a_night_of_compactions_loses_nothing_and_never_stops(installed, home):
     claude.set_up(hooks=hooks | claude.read_settings()["hooks"])
     has_module = (home.path / ".claude/skills/ctx").exists()
     claude.install("--checkpoint", "--recall", *([] if has_module else ["--no-plugin"]))
-    home.env["PATH"] = home.env["PATH"].partition(":")[2]
+    home.take_ctx_off_the_path()
 
     for writes in (True, False, True):
         saving = [lambda asked: write(notes_file(asked), "A subagent's notes.")] if writes else []

@@ -50,7 +50,7 @@ const PROFILE: Profile = Profile {
     project_variable: Some(PROJECT_VARIABLE),
     pid_variable: None,
     headless_words: &["-p", "--prompt"],
-    settings: Some(&Shape { allows_comments: true, unwrap_line: Some(Unwrapped::whole), ..Shape::PLAIN }),
+    settings: Some(&Shape { allows_comments: true, unwrap_line: Some(Unwrapped::of_ctx_alone), ..Shape::PLAIN }),
     earlier_messages: EarlierMessages::KeptByHost,
     reports_cost: false,
     // Text from a start event is replaced at each resume, which would rewrite the top of the conversation.

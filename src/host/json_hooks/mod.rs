@@ -15,6 +15,7 @@ use anyhow::Result;
 use super::Site;
 use super::wants::{Artifact, Request, Wants};
 use crate::env::Env;
+use crate::shell::StatusLine;
 use crate::text::Encoding;
 pub use changes::{changes, lost};
 pub use entries::{Claim, Entries, Line, Patched, has_hooks, has_line, mentions_ctx, status_line};
@@ -101,6 +102,14 @@ pub struct Unwrapped {
 }
 
 impl Unwrapped {
+    /// For a host whose status line no other tool wraps.
+    pub fn of_ctx_alone(command: &str) -> Self {
+        match StatusLine::of(command) {
+            StatusLine::Ours { earlier, .. } => Self { own: earlier, ..Self::whole(command) },
+            _ => Self::whole(command),
+        }
+    }
+
     pub fn whole(command: &str) -> Self {
         Self { wrappers: Vec::new(), own: Some(command.to_owned()), entangled: None, product: None }
     }

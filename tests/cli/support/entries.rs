@@ -51,9 +51,11 @@ impl Home {
     pub fn outdate_a_hook(&self) {
         let typed = format!("\"$HOME/{}\" hook claude", system::BINARY);
         let (text, hook) = (self.read(SETTINGS), json!({"type": "command", "command": typed, "timeout": 5}));
-        let indented = |hook: Value| format!("{hook:#}").replace('\n', "\n          ");
-        assert!(text.contains(&indented(self.our_hook())), "{text}");
-        self.write(SETTINGS, text.replacen(&indented(self.our_hook()), &indented(hook), 1));
+        let spell = |hook: Value| {
+            if text.contains("\n ") { format!("{hook:#}").replace('\n', "\n          ") } else { hook.to_string() }
+        };
+        assert!(text.contains(&spell(self.our_hook())), "{text}");
+        self.write(SETTINGS, text.replacen(&spell(self.our_hook()), &spell(hook), 1));
     }
 
     pub fn status_line(&self) -> String {
