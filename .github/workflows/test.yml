@@ -31,6 +31,8 @@ jobs:
       - uses: ./.github/actions/tools
       - run: cargo clippy --locked --all-targets -- -D warnings
       - run: cargo test --locked --no-fail-fast
+      - if: runner.os == 'Linux'
+        run: sudo apt-get update -qq && sudo apt-get install -qq --yes libarchive-tools zsh
       - run: scripts/test-release test
 
   hosts:

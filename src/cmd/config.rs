@@ -143,8 +143,10 @@ impl Settings {
         }
         let (shell, usual) = (Shell::USUAL, if cfg!(windows) { "notepad" } else { "vi" });
         let editor = self.env.var("VISUAL").or(self.env.var("EDITOR")).unwrap_or(usual);
+        // PowerShell runs a quoted path only after its call operator.
+        let call = if shell == Shell::PowerShell { "& " } else { "" };
         let status = shell
-            .command(&format!("{editor} {}", shell.quote(&path.to_string_lossy())), &self.env)
+            .command(&format!("{call}{editor} {}", shell.quote(&path.to_string_lossy())), &self.env)
             .status()
             .context("could not start the editor")?;
         ensure!(status.success(), "the editor failed; set EDITOR, or open {} yourself", path.display());

@@ -13,7 +13,7 @@ use crate::env::Env;
 use crate::error::{hint_of, hinted};
 use crate::host::wants::Choices;
 use crate::host::{self, Finding, Host, Scope, Severity, Site, options};
-use crate::setup::plan::{Action, Plan, Unfinished};
+use crate::setup::plan::{Plan, Unfinished};
 use crate::setup::planner::Planner;
 use crate::setup::remembered::Remembered;
 use crate::setup::{SetupLock, self_test};
@@ -67,9 +67,8 @@ pub fn run(arguments: &cli::Install) -> Result<()> {
         .bold(),
     );
     choices.hosts.iter().for_each(|host| ui::say(host.profile().after_install));
-    let is_added = plan.actions.iter().any(|action| matches!(action, Action::AddToPath(_)));
     match planner.path_change() {
-        Some(change) if is_added || !change.is_needed() => ui::say("Open a new terminal to have `ctx` on PATH."),
+        Some(change) if change.is_made() => ui::say("Open a new terminal to have `ctx` on PATH."),
         Some(change) => ui::say(format!("`ctx` is not on your PATH. To put it there, {}", change.describe(&env))),
         None => {}
     }

@@ -7,6 +7,7 @@ use crate::compat::SetAside;
 use crate::config::Config;
 use crate::setup::plan::Unfinished;
 use crate::setup::planner::Planner;
+use crate::setup::purge::Purge;
 use crate::setup::uninstall::Selection;
 
 pub fn run(arguments: &cli::Uninstall) -> Result<()> {
@@ -35,10 +36,13 @@ pub fn run(arguments: &cli::Uninstall) -> Result<()> {
     let (planner, lock) = planner.locked()?;
     let plan = planner.uninstall(&selection);
     ui::report_unfinished(&plan, &plan.apply_what_it_can(&env, &lock), &env)?;
-    ui::say(if arguments.purge {
-        "Uninstalled."
+    if arguments.purge {
+        // Windows may keep a deleted file in its folder for as long as it is open.
+        drop(lock);
+        Purge::remove_empty_folders(&env);
+        ui::say("Uninstalled.");
     } else {
-        "Uninstalled. The binary, config and backups stay; --purge removes them too."
-    });
+        ui::say("Uninstalled. The binary, config and backups stay; --purge removes them too.");
+    }
     Ok(())
 }

@@ -1,7 +1,7 @@
 //! What ctx 0.2.0 cannot undo. It leaves the records of these things alone, so nothing has to be set aside for it.
 
 use crate::host::Site;
-use crate::host::json_hooks::STATUS_COMMAND;
+use crate::host::json_hooks::{self, STATUS_COMMAND};
 use crate::setup::planner::Planner;
 use crate::shell::EitherShell;
 use crate::{fs, text};
@@ -27,7 +27,7 @@ pub fn cannot_undo(version: &str, planner: &Planner<'_>) -> Vec<String> {
         if is_recorded && !ITS_HOSTS.contains(&profile.name) {
             things.push(format!("the plugin for {}, which goes silent: {file}", profile.title));
         }
-        let entries = entries_for_windows(&site, planner);
+        let entries = later_entries(&site, planner);
         if !entries.is_empty() {
             things.push(format!("{} in {file}", text::list(&entries, "and")));
         }
@@ -37,10 +37,15 @@ pub fn cannot_undo(version: &str, planner: &Planner<'_>) -> Vec<String> {
     things
 }
 
-fn entries_for_windows(site: &Site, planner: &Planner<'_>) -> Vec<String> {
+/// Those that came with Windows' two shells. A file that a PC shares has them on other systems too.
+fn later_entries(site: &Site, planner: &Planner<'_>) -> Vec<String> {
     let Some(receipt) = planner.receipts.of_install(&site.path) else { return Vec::new() };
     let settings = fs::settings::peek(&site.path).unwrap_or_default();
     let mut entries = Vec::new();
+    let hooks = json_hooks::handlers(&settings);
+    if hooks.iter().filter_map(json_hooks::Handler::command).any(|command| EitherShell::split(&command).is_some()) {
+        entries.push("ctx's hooks".to_owned());
+    }
     if settings.get_str(STATUS_COMMAND).and_then(EitherShell::split).is_some() {
         entries.push("ctx's part of the status line".to_owned());
     }

@@ -13,10 +13,10 @@ use super::{HOSTS_OF_THE_FIRST_RELEASE, later_keys};
 use crate::config::Layer;
 use crate::env::Env;
 use crate::fs::atomic;
+use crate::host::Site;
 use crate::host::json_hooks::{Entries, Trim};
 use crate::host::options::{NO_PLUGIN, NO_STATUSLINE};
 use crate::host::wants::{Choices, Goal};
-use crate::host::{Scope, Site};
 use crate::setup::package::Package;
 use crate::setup::plan::{Action, Plan};
 use crate::setup::planner::Planner;
@@ -144,8 +144,7 @@ impl AtSite {
         let site = &self.site;
         let env = planner.env;
         let planner = planner.under(lock)?;
-        let is_project_gone = site.scope != Scope::User && site.path.ancestors().nth(2).is_none_or(|it| !it.exists());
-        if is_project_gone {
+        if site.project().is_some_and(|project| !project.exists()) {
             return Ok(());
         }
         let mut plan = Plan::default();

@@ -1,4 +1,5 @@
-//! The checks behind `ctx doctor` that hold for any host. They never write, and only `live` and `version` start a host.
+//! The checks behind `ctx doctor` that hold for any host. They never write, and only `live` asks a host for more
+//! than its version.
 //!
 //! Findings are meant to be pasted into bug reports: commands appear only through `shell::redact`.
 

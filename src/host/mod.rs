@@ -151,7 +151,7 @@ pub trait Host: Sync {
     }
 
     fn shell(&self, _env: &Env) -> Shell {
-        if cfg!(windows) { Shell::PowerShell } else { Shell::Posix }
+        Shell::USUAL
     }
 
     /// A process that runs `script` as the host would.

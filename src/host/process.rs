@@ -41,7 +41,8 @@ pub struct Process {
     /// Absent where the system does not show them.
     pub arguments: Option<Vec<String>>,
     /// The place where one conversation follows another: the terminal's first process, or an editor's one tab.
-    /// Absent for a server, which may hold the conversations of many terminals at once.
+    /// Absent for a server, which may hold the conversations of many terminals at once, and on Windows for a host that
+    /// does not name its process.
     pub seat: Option<ProcessId>,
 }
 
@@ -63,9 +64,9 @@ impl dyn Host + '_ {
 
     /// The command line of the host that runs this hook. `None` means that it may have any flags.
     ///
-    /// A host under another name, or too old to name its process, is the nearest process above that is not a shell.
+    /// A host under another name is taken to be the nearest process above that is not a shell.
     pub fn command_line(&self, env: &Env) -> Option<Vec<String>> {
-        match self.process(env) {
+        match self.process(env).or_else(|| self.ancestor()) {
             Some(process) => process.arguments,
             None => first_but_shells(ancestors().map(platform::arguments_of)),
         }

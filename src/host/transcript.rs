@@ -68,8 +68,8 @@ impl Transcript {
     pub fn open(path: &Path) -> io::Result<Self> {
         let (file, length) = crate::platform::open_regular(path)?;
         if document::is_document(path)
-            && length <= MAX_DOCUMENT
-            && let Some(lines) = document::as_lines(&std::fs::read(path)?)
+            && let Ok(Some(bytes)) = crate::platform::read_bounded(path, MAX_DOCUMENT)
+            && let Some(lines) = document::as_lines(&bytes)
         {
             return Ok(Self { length: lines.len() as u64, file: Box::new(io::Cursor::new(lines)) });
         }

@@ -38,6 +38,7 @@ pub fn is_at_least(version: &str, wanted: [u32; 3]) -> bool {
 }
 
 /// This saves starting the host. Those written for Node take seconds to answer, and some write files as they do.
+/// On Windows npm's command is a script outside the package, so there the host is asked.
 fn of_npm_package(program: &Path) -> Option<String> {
     let program = resolve(program);
     let packages = program.ancestors().find(|folder| folder.ends_with("node_modules"))?;

@@ -63,12 +63,13 @@ impl Request<'_> {
     /// That is for Windows alone: a shell takes long to start there, but elsewhere it cheaply hides a missing ctx.
     pub fn direct_program(&self, file: &Path, since: [u32; 3]) -> Option<String> {
         // Asking for the version starts the host.
-        let writes_hooks = match self.goal {
+        let is_needed = match self.goal {
             Goal::Install(_) => true,
-            Goal::Refresh => file.exists(),
-            Goal::FirstRun | Goal::Uninstall => false,
+            // A file with no receipt is known by its text, so an uninstall needs that too.
+            Goal::Refresh | Goal::Uninstall => file.exists(),
+            Goal::FirstRun => false,
         };
-        (cfg!(windows) && writes_hooks && !version::is_before(self.site.host, since, self.env))
+        (cfg!(windows) && is_needed && !version::is_before(self.site.host, since, self.env))
             .then(|| shell::with_slashes(self.binary))
     }
 

@@ -97,7 +97,9 @@ impl<'e> Backups<'e> {
         stored::store(&backup.file(env).with_extension(ABOUT), &backup)?;
         atomic::write(&backup.file(env), bytes, Access::Keep)?;
         let own: Vec<_> = self.all.iter().filter(|backup| backup.is_of(path)).collect();
-        for old in own.iter().skip(1).rev().skip(KEEP - 1) {
+        // Two files that have since been linked into one each keep their first.
+        let is_a_first = |old: &Backup| own.iter().find(|it| it.path == old.path).is_some_and(|it| it.id == old.id);
+        for old in own.iter().rev().filter(|old| !is_a_first(old)).skip(KEEP - 1) {
             atomic::remove(&old.file(env))?;
             atomic::remove(&old.file(env).with_extension(ABOUT))?;
         }

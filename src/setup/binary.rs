@@ -13,7 +13,8 @@ use super::package::Package;
 use crate::env::{BINARY_NAME, Env};
 use crate::fs::atomic::{self, Access};
 use crate::fs::{is_same_file, resolve, settings};
-use crate::{platform, process};
+use crate::shell::Shell;
+use crate::{platform, process, text};
 
 /// Every build contains its package's name and the first line of its help.
 const SIGNATURES: [&str; 2] = ["ctx-aware", "Tells a coding agent how much context it has left"];
@@ -161,7 +162,11 @@ impl Placement {
 
     /// What to type to run it.
     pub fn typed(&self, env: &Env) -> String {
-        if env.which("ctx").is_some_and(|found| is_ctx(&found)) { "ctx".to_owned() } else { env.show(&self.path) }
+        if env.which("ctx").is_some_and(|found| is_ctx(&found)) {
+            return "ctx".to_owned();
+        }
+        // PowerShell would take a quoted path for text, but it does take `~/`.
+        if cfg!(windows) { env.show(&self.path) } else { text::printable(&Shell::Posix.plain_program(&self.path, env)) }
     }
 
     /// Whether its folder is on PATH.

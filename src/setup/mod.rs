@@ -15,7 +15,7 @@ pub mod package;
 pub mod patch;
 pub mod plan;
 pub mod planner;
-mod purge;
+pub mod purge;
 pub mod receipt;
 pub mod remembered;
 mod search_path;

@@ -8,7 +8,6 @@ use serde_json::Value;
 use super::SetupLock;
 use super::backup::Backups;
 use super::binary::Copy;
-
 use super::owned_files::OwnedFiles;
 use super::patch::Patch;
 use super::purge::Purge;
@@ -77,9 +76,7 @@ impl Action {
             Self::RemoveFromPath(change) => change.revert(),
             Self::Purge(purge) => purge.apply(env),
             Self::RemoveBinary(path) => {
-                platform::remove_program(path).with_context(|| format!("could not remove {}", path.display()))?;
-                Purge::remove_empty_folders(env);
-                Ok(())
+                platform::remove_program(path).with_context(|| format!("could not remove {}", path.display()))
             }
         }
     }

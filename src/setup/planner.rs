@@ -242,14 +242,28 @@ impl<'a> Planner<'a> {
     fn warn_of_a_copy(&self, patch: &Patch) -> Option<String> {
         let line = |side: &Option<Document>| json_hooks::status_line(side.as_ref()?);
         let Some(StatusLine::Ours { earlier: Some(copy), .. }) = line(&patch.after) else { return None };
-        let file = patch.site.path.strip_prefix(self.project).ok().filter(|_| patch.site.scope == Scope::Local)?;
-        let may_be_committed =
-            || git::is_within_a_repository(self.project) && !git::is_ignored(self.project, file, self.env);
-        (line(&patch.before).is_none() && shell::redact(&copy) != copy && may_be_committed()).then(|| {
-            let file = file.to_string_lossy().replace('\\', "/");
-            // Windows PowerShell's `>>` would write UTF-16.
-            let ignore = if cfg!(windows) { format!("Add-Content .gitignore {file}") } else { format!("echo {file} >> .gitignore") };
-            format!("Your status line is copied into {file}, with any token in it, and git does not ignore that file. To ignore it: {ignore}")
+        if line(&patch.before).is_some() || shell::redact(&copy) == copy {
+            return None;
+        }
+        let (file, command) = (self.env.show(&patch.site.path), self.command_to_ignore(&patch.site)?);
+        Some(format!(
+            "Your status line is copied into {file}, with any token in it, and git does not ignore that file. \
+             To ignore it:\n  {command}"
+        ))
+    }
+
+    /// The command that has git ignore the file at `site`, if that is a personal one which git would commit.
+    pub(super) fn command_to_ignore(&self, site: &Site) -> Option<String> {
+        let file = site.path.strip_prefix(self.project).ok().filter(|_| site.scope == Scope::Local)?;
+        if !git::is_within_a_repository(self.project) || git::is_ignored(self.project, file, self.env) {
+            return None;
+        }
+        let file = shell::with_slashes(file);
+        // Windows PowerShell's `>>` would write UTF-16.
+        Some(if cfg!(windows) {
+            format!("Add-Content .gitignore {file}")
+        } else {
+            format!("echo {file} >> .gitignore")
         })
     }
 

@@ -120,15 +120,15 @@ impl Purge {
         folders.iter().for_each(|folder| drop(fs::remove_dir_all(folder)));
         atomic::remove_all(files)?;
         places.iter().for_each(|place| drop(fs::remove_dir(&place.path)));
-        Self::remove_empty_folders(env);
-        Ok(())
-    }
-
-    pub fn remove_empty_folders(env: &Env) {
         let lock = env.data.join(SetupLock::FILE);
         if lock.metadata().is_ok_and(|lock| lock.len() == 0) {
             let _ = fs::remove_file(lock);
         }
+        Ok(())
+    }
+
+    /// The last step, for when the binary is gone and the lock is closed.
+    pub fn remove_empty_folders(env: &Env) {
         for folder in [&env.data.join("bin"), &env.state, &env.config, &env.data] {
             let _ = fs::remove_dir(folder);
         }

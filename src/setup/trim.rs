@@ -5,9 +5,8 @@ use anyhow::Result;
 use super::plan::Plan;
 use super::planner::Planner;
 use crate::fs::settings;
-use crate::git;
+use crate::host::Site;
 use crate::host::json_hooks::{Entries, Trim};
-use crate::host::{Scope, Site};
 
 impl Planner<'_> {
     /// What `ctx trim` has switched off at `site`, and is still off.
@@ -54,10 +53,6 @@ impl Planner<'_> {
 
     /// The host has git ignore its local settings only if it created them itself.
     pub(super) fn warn_of_a_commit(&self, site: &Site) -> Option<String> {
-        let file = site.path.strip_prefix(self.project).ok().filter(|_| site.scope == Scope::Local)?;
-        (git::is_within_a_repository(self.project) && !git::is_ignored(self.project, file, self.env)).then(|| {
-            let file = file.to_string_lossy().replace('\\', "/");
-            format!("This file is for you alone. To have git ignore it:\n  echo {file} >> .gitignore")
-        })
+        Some(format!("This file is for you alone. To have git ignore it:\n  {}", self.command_to_ignore(site)?))
     }
 }

@@ -24,7 +24,7 @@ pub enum Shell {
 }
 
 impl Shell {
-    /// The shell for which advice to the user is written.
+    /// The shell that most hosts use here, and for which advice to the user is written.
     pub const USUAL: Self = if cfg!(windows) { Self::PowerShell } else { Self::Posix };
 
     /// `command`, run with the variable `name` set to `word`. In PowerShell the variable stays set.
@@ -114,8 +114,12 @@ fn double(text: &str, marks: &[char]) -> String {
 
 /// The binary that one of ctx's entries names, spelled as this system spells it: texts are made from it and compared.
 pub fn path_of(program: &str, env: &Env) -> PathBuf {
-    let path = program.strip_prefix("$HOME/").map_or_else(|| program.into(), |rest| env.home.join(rest));
+    let path = below_home(program).map_or_else(|| program.into(), |rest| env.home.join(rest));
     as_program(path.components().collect())
+}
+
+fn below_home(word: &str) -> Option<&str> {
+    ["~/", "$HOME/", "${HOME}/"].into_iter().find_map(|prefix| word.strip_prefix(prefix))
 }
 
 /// Windows' shells add the `.exe` that a command leaves out.
@@ -125,7 +129,7 @@ fn as_program(path: PathBuf) -> PathBuf {
 
 /// The file that `word` names, if it exists. The outer `None` means that only the shell can tell.
 pub fn locate(word: &str, env: &Env) -> Option<Option<PathBuf>> {
-    let in_home = ["~/", "$HOME/", "${HOME}/"].into_iter().find_map(|prefix| word.strip_prefix(prefix));
+    let in_home = below_home(word);
     if in_home.unwrap_or(word).contains(['$', '`', '*', '%']) {
         return None;
     }

@@ -12,7 +12,7 @@ const TIMEOUT_MS = HOST === "cline" ? 2000 : 3000;
 const REST_MS = 60_000;
 /** The variables by which ctx finds its own files, git and the host's settings. The others include API keys. */
 const PASSED_ON =
-  /^(CTX_\w+|XDG_\w+|HOME|USERPROFILE|(LOCAL)?APPDATA|SYSTEMROOT|PATH(EXT)?|TMPDIR|TE?MP|TZ|(OPENCODE|KILO)_CONFIG(_DIR)?|PI_CODING_AGENT_DIR)$/i;
+  /^(CTX_\w+|XDG_\w+|HOME|USERPROFILE|(LOCAL)?APPDATA|PROGRAMDATA|SYSTEMROOT|PATH(EXT)?|TMPDIR|TE?MP|TZ|(OPENCODE|KILO)_CONFIG(_DIR)?|PI_CODING_AGENT_DIR)$/i;
 
 /** ctx's manual describes these on its page "Add ctx to your own agent". */
 export type Figures = {

@@ -1,6 +1,6 @@
 //! What each release stored still opens. Each folder in `tests/formats` is a home as the real binary left it, with no
-//! dot before a folder's name and without most of the plugin: `1` is from 0.1.0, `2` from 0.2.0, and `2-set-aside` is
-//! `2` after a rollback.
+//! dot before a folder's name and without most of the plugin: `1` is from 0.1.0, `2` from 0.2.0, `3` from 0.3.0,
+//! and `2-set-aside` is `2` after a rollback.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -11,6 +11,8 @@ use crate::support::{CONFIG, Conversation, Home, SETTINGS, now_ms, system};
 
 const LOCAL: &str = "project/.claude/settings.local.json";
 const COPILOT: &str = ".copilot/settings.json";
+const CODEX: &str = ".codex/config.toml";
+const PIS_MODELS: &str = ".pi/agent/models.json";
 const OWN_FILES: [&str; 2] = [".copilot/hooks/ctx.json", ".config/opencode/plugins/ctx.ts"];
 
 fn fixture(version: &str) -> PathBuf {
@@ -26,7 +28,7 @@ fn stored(version: &str) -> Home {
         fs::remove_file(home.path("ctx/path.json")).ok();
         home.write(".profile", "# mine\n");
     }
-    for folder in [".claude", ".copilot", ".config", "project/.claude", "project/.ctx"] {
+    for folder in [".claude", ".codex", ".copilot", ".config", ".pi", "project/.claude", "project/.ctx"] {
         let plain = home.path(&folder.replace('.', ""));
         if plain.exists() {
             fs::rename(plain, home.path(folder)).unwrap();
@@ -38,7 +40,7 @@ fn stored(version: &str) -> Home {
     }
     for file in home.files("ctx/receipts").into_keys() {
         let receipt = home.json(file.to_str().unwrap());
-        let path = receipt.get("site").unwrap_or(&receipt)["path"].as_str().unwrap();
+        let path = receipt.get("site").or(receipt.get("side_file")).unwrap_or(&receipt)["path"].as_str().unwrap();
         let key = format!("{:x}", <sha2::Sha256 as sha2::Digest>::digest(path));
         fs::rename(&file, file.with_file_name(&key[..16]).with_extension(file.extension().unwrap())).unwrap();
     }
@@ -128,7 +130,7 @@ fn every_record_that_ctx_writes_or_keeps_carries_a_version() {
         let is_a_backups_bytes = path.parent().unwrap().ends_with("backups") && path.extension().unwrap() == "json";
         is_a_backups_bytes || [CONFIG, "swept", "setup.lock"].iter().any(|name| path.ends_with(name))
     };
-    for home in [Home::with_settings(r#"{"model": "opus"}"#), stored("2"), stored("2-set-aside")] {
+    for home in [Home::with_settings(r#"{"model": "opus"}"#), stored("2"), stored("2-set-aside"), stored("3")] {
         let before = home.files("ctx");
         // Settings that no backup holds yet, and an install that changes them.
         home.replace(SETTINGS, "{", r#"{"mine": 1,"#);
@@ -244,4 +246,53 @@ fn what_version_2_set_aside_is_brought_back_by_a_refresh_alone() {
 #[test]
 fn a_purge_takes_what_was_set_aside_too() {
     is_uninstalled_exactly(&stored("2-set-aside"));
+}
+
+#[test]
+fn the_conversation_and_the_hand_over_of_version_3_open() {
+    let home = stored("3");
+    assert_eq!(home.ctx("config get notices.countdown").stdout, "never\n");
+    let conversation = Conversation::new(&home);
+    let status = conversation.status();
+    assert_eq!([&status["tokens"], &status["limit"], &status["tool_calls"]], [30_050, 150_000, 1]);
+    assert_eq!(conversation.batch("call", ""), "", "the call is known");
+
+    let next = Conversation::named(&home, "two");
+    next.send("session-start-startup", json!({}));
+    let told = next.send("user-prompt-submit", json!({"prompt": "Carry on from 071597b46adb."}));
+    assert!(told.contains("Goal: open in every later release."), "the hand-over waits: {told}");
+}
+
+#[test]
+fn the_limits_and_trims_of_version_3_are_undone_after_the_users_edits() {
+    let home = stored("3");
+    home.ctx("backup list").ok().says("before install").says("before limit");
+    home.replace(CODEX, "# mine", "# edited");
+    home.replace(PIS_MODELS, r#"{"id": "large"}, "#, "");
+    home.ctx("limit --undo --yes").ok();
+    assert_eq!(home.read(CODEX), "# edited\nmodel = \"gpt-5.5\"\n");
+    assert_eq!(home.json(PIS_MODELS)["providers"]["own"]["models"], json!([{"id": "small"}]));
+    assert_eq!(home.json(SETTINGS)["autoCompactWindow"], 500_000);
+
+    home.ctx("trim --undo --yes --scope user").ok();
+    assert!(!home.read(SETTINGS).contains("Agent(one)"));
+}
+
+#[test]
+fn version_3_is_uninstalled_exactly_with_or_without_a_refresh() {
+    for is_refreshed in [false, true] {
+        let home = stored("3");
+        if is_refreshed {
+            home.ctx("install --refresh").ok();
+            assert_eq!(home.complaints(), [""; 0]);
+        }
+        let edit = |text: String| text.replacen('{', "{\n\t\"mine\": 1,", 1);
+        let original = edit(home.read("ctx/backups/000001.json"));
+        home.write(SETTINGS, edit(home.read(SETTINGS)));
+        home.ctx("uninstall --yes --purge").ok();
+        assert_eq!(home.read(SETTINGS), original);
+        assert_eq!(home.read(CODEX), "# mine\nmodel = \"gpt-5.5\"\n");
+        assert!(!home.read(PIS_MODELS).contains("contextWindow") && home.files(".pi").len() == 2);
+        assert!(!home.path("ctx").exists(), "{:#?}", home.files("ctx").keys());
+    }
 }

@@ -242,3 +242,11 @@ fn a_refresh_refuses_the_options_that_it_would_ignore() {
     }
     home.ctx("install --refresh --yes --dry-run").ok();
 }
+
+#[test]
+#[cfg(unix)] // A shell's start-up file.
+fn a_start_up_file_that_cannot_be_changed_leaves_the_line_to_the_user() {
+    let home = Home::with_settings("{}").with_file(".profile", "# managed\n");
+    crate::support::set_read_only(&home.path(".profile"), true);
+    home.install("--add-to-path").says("`ctx` is not on your PATH. To put it there, add `export PATH=");
+}

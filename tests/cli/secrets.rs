@@ -91,9 +91,13 @@ fn a_read_only_file_and_a_wrapped_line_give_nothing_away_either() {
     let wrapped = format!("wrap --key s3cret -- '{}'", home.status_line().replace('\'', r"'\''"));
     home.write(SETTINGS, json!({"statusLine": {"type": "command", "command": wrapped}}).to_string());
     assert!(
-        !home.ctx("uninstall --dry-run").says("Your original line was: my-line --token ...").stdout.contains("s3cret")
+        !home
+            .ctx("uninstall --dry-run")
+            .says("Your original line was: `my-line --token ...`")
+            .stdout
+            .contains("s3cret")
     );
-    home.ctx("uninstall --dry-run --show-secrets").says("Your original line was: my-line --token s3cret");
+    home.ctx("uninstall --dry-run --show-secrets").says("Your original line was: `my-line --token s3cret`");
 
     home.write(SETTINGS, with_secrets().to_string());
     set_read_only(&home.path(SETTINGS), true);
@@ -190,7 +194,7 @@ fn a_copy_of_the_status_line_that_git_would_commit_is_warned_of() {
     let home = Home::with_settings(&with_secrets().to_string()).with_file("project/a", "");
     home.commit("a");
     let warning = home.ctx("install --dry-run --scope local").says("git does not ignore").stdout;
-    home.run_line(warning.split("To ignore it: ").nth(1).unwrap().lines().next().unwrap(), "").ok();
+    home.run_line(warning.split("ignore it:\n").nth(1).unwrap().lines().next().unwrap(), "").ok();
     assert!(!home.install("--scope local").stdout.contains("git does not ignore"));
 }
 

@@ -5,7 +5,7 @@ import threading
 from itertools import pairwise
 
 from harness.api import Reply
-from harness.copilot import LIMIT, await_compaction, call, delegate
+from harness.copilot import LIMIT, OWN_FILE, await_compaction, call, delegate
 from harness.notices import assert_true
 
 
@@ -97,3 +97,12 @@ def test_quick_calls_get_true_notices_as_often_as_slow_ones(copilot, home):
     percents = [request.notice.percent for request in told] + [100 * requests[-1].tokens // LIMIT]
     assert percents[-1] > 55 and all(later - earlier <= 13 for earlier, later in pairwise(percents)), percents
     assert home.status()["tool_calls"] == len(files)
+
+
+def test_the_form_of_hook_that_windows_gets_is_run(copilot, home):
+    """Copilot CLI does not run under Wine, so the form is tried here."""
+    copilot.install()
+    file = json.loads((home.path / OWN_FILE).read_text())
+    hook = {"type": "command", "exec": str(home.binary), "args": ["hook", "copilot"], "timeoutSec": 5}
+    home.write(OWN_FILE, file | {"hooks": {event: [hook] for event in file["hooks"]}})
+    assert_true(copilot.ask(call("sleep 0.3", size=90_000))[1], LIMIT)

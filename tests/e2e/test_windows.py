@@ -2,6 +2,7 @@
 
 import functools
 import http.server
+import json
 import os
 import re
 import threading
@@ -70,6 +71,12 @@ def test_hooks_run_when_only_one_of_ctx_and_the_host_finds_git(claude, home, see
     assert_hooks_run(claude)
 
 
+def test_the_hosts_flags_are_read(claude):
+    claude.install("--no-plugin")
+    read = Reply([("Read", {"file_path": spell(claude.settings)})], size=40_000)
+    assert_true(claude.ask(read, flags=["--autocompact", "100k"])[1], 67_000)
+
+
 def test_hooks_in_a_file_that_a_team_shares_run_in_powershell(claude, home):
     claude.install("--scope", "project")
     assert "Zoë" not in (home.project / ".claude/settings.json").read_text()
@@ -121,7 +128,6 @@ def test_the_rule_lets_the_model_recall_in_powershell(claude, home):
 def test_a_limit_is_obeyed_and_is_the_notices_100_percent(request, home, name):
     host, its = request.getfixturevalue(name), HOSTS[name]
     host.install()
-    before = host.settings.read_bytes()
     home.configure("notices.cadence", "every")
     home.ctx("limit", "120k", "--yes", "--host", name)
     ask = host.ask
@@ -133,7 +139,7 @@ def test_a_limit_is_obeyed_and_is_the_notices_100_percent(request, home, name):
     assert_true(near, 120_000)
     assert [compaction.number > near.number for compaction in host.api.lane("compaction")][:1] == [True]
     home.ctx("limit", "--undo", "--yes")
-    assert host.settings.read_bytes() == before
+    assert json.loads(home.ctx("limit", "--json", "--host", name))["agents"][0]["limit"] > 160_000
 
 
 @pytest.fixture

@@ -25,7 +25,8 @@ pub struct Home {
 impl Home {
     pub fn new() -> Self {
         let root = tempfile::tempdir().unwrap();
-        let home = Self { path: root.path().join("Zoë O'Brien 李"), root, panics: PanicWatch::new() };
+        let path = dunce::canonicalize(root.path()).unwrap().join("Zoë O'Brien 李");
+        let home = Self { path, root, panics: PanicWatch::new() };
         fs::create_dir(home.temporary()).unwrap();
         write(&home.settings(), SETTINGS);
         home
@@ -70,7 +71,8 @@ impl Home {
         command.envs([("HOME", &self.path), ("USERPROFILE", &self.path), ("CTX_HOME", &self.path.join("ctx"))]);
         command.envs(["TMPDIR", "TEMP", "TMP"].map(|name| (name, self.temporary())));
         command.envs([("LANG", "C.UTF-8"), ("POWERSHELL_TELEMETRY_OPTOUT", "1"), ("POWERSHELL_UPDATECHECK", "Off")]);
-        let needed = ["SystemRoot", "PATHEXT", "WINEDEBUG", "WINEDLLOVERRIDES", "DOTNET_ROOT"];
+        let needed =
+            ["SystemRoot", "PATHEXT", "PSModuleAnalysisCachePath", "WINEDEBUG", "WINEDLLOVERRIDES", "DOTNET_ROOT"];
         command.envs(needed.into_iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
         self.panics.watch(&mut command);
         command
@@ -119,7 +121,12 @@ pub fn toolbox(programs: &str) -> TempDir {
     let folder = tempfile::tempdir().unwrap();
     for program in programs.split(' ') {
         let (name, real) = program.split_once('=').unwrap_or((program, program));
-        std::os::unix::fs::symlink(tool(real), folder.path().join(name)).unwrap();
+        if name == "shasum" {
+            // macOS finds the real script by the path that this one was started under.
+            write_script(&folder.path().join(name), &format!("exec '{}' \"$@\"", tool(real).display()));
+        } else {
+            std::os::unix::fs::symlink(tool(real), folder.path().join(name)).unwrap();
+        }
     }
     folder
 }

@@ -132,7 +132,7 @@ mod piped {
                 command.args(["-s", "--", "--yes", "--no-plugin"]);
                 feed(
                     command.env("PATH", tools.path()).env("CTX_RELEASE_URL", url),
-                    text(&source("installer/install.sh")),
+                    text(&without_an_address("installer/install.sh", home)),
                 )
             });
         }

@@ -125,7 +125,7 @@ fn show_variables(host: &dyn Host, variables: &[(&str, String)]) {
         if variables.len() == 1 { "a variable for it. Add this line" } else { "variables for it. Add these lines" };
     ui::say_wrapped("", &format!("{title} has only {what} to your shell's profile, or where you start it:"));
     for (name, value) in variables {
-        ui::say(match Shell::USUAL {
+        ui::say_verbatim(match Shell::USUAL {
             Shell::PowerShell => format!("  $env:{name} = '{value}'"),
             _ => format!("  export {name}={value}"),
         });

@@ -15,8 +15,7 @@ pub fn in_force(host: &'static dyn Host, folder: Option<&Path>, env: &Env) -> Se
     let mut found = Settings { limit: limit(host, folder.as_deref().unwrap_or(&env.home), env), ..Settings::default() };
     for receipt in Receipts::load(env, &[]).all().filter(|it| it.site.host == host && !it.trims.is_empty()) {
         let site = &receipt.site;
-        // A project's settings lie in a folder of the host's at its top.
-        let project = (site.scope != Scope::User).then(|| resolve(site.path.ancestors().nth(2).unwrap_or(&site.path)));
+        let project = site.project().map(resolve);
         let applies = match &project {
             Some(project) => folder.as_ref().is_none_or(|folder| folder.starts_with(project)),
             None => is_of_this_account(site, env),

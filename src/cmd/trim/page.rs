@@ -21,6 +21,7 @@ pub fn findings(findings: &Findings<'_>, site: &Site, width: usize) -> Vec<Strin
     let heading = format!("{} loads about {start} tokens before your first word.", site.host.profile().title);
     let period = if findings.days == 1 { "day".to_owned() } else { count(findings.days, "day") };
     let evidence = match findings.conversations {
+        0 if site.scope == Scope::User => "You have held no recent conversation.\n".to_owned(),
         0 => format!("You have held no recent conversation {place}.\n"),
         held => format!("Uses are from {} {place} in the last {period}.\n", count(held, "conversation")),
     };

@@ -70,7 +70,7 @@ fn recorded_elsewhere(host: &'static dyn Host, sites: &[Site], planner: &Planner
         let remedy = match site.scope {
             Scope::User if planner.here.contains(&site) => "run `ctx trim --undo --scope user`".to_owned(),
             Scope::User => format!("run `ctx trim --undo` with {} set to that folder", host.profile().folder_variable),
-            _ => format!("run `ctx trim --undo` in {}", planner.env.show(site.path.ancestors().nth(2)?)),
+            _ => format!("run `ctx trim --undo` in {}", planner.env.show(site.project()?)),
         };
         describe(&trimmed_at(&site, planner), &site, planner, &format!("To undo, {remedy}"))
     };

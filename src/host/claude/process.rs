@@ -16,11 +16,6 @@ pub struct Arguments(Vec<String>);
 impl Arguments {
     /// Those of the host that runs this hook, where the system shows them.
     pub fn of_the_host(env: &Env) -> Option<Self> {
-        (&Claude as &dyn Host).process(env)?.arguments.map(Self)
-    }
-
-    /// Also finds a version of the host that does not name its process.
-    pub fn of_any_host(env: &Env) -> Option<Self> {
         (&Claude as &dyn Host).command_line(env).map(Self)
     }
 

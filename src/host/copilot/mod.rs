@@ -103,6 +103,10 @@ fn limit_at(longest_prompt: u64, share: f64) -> Limit {
     Limit::new((longest_prompt as f64 * share).round() as u64, Source::Rule, Ending::Compaction)
 }
 
+fn hooks_folder(env: &Env) -> PathBuf {
+    Copilot.folder(env).join("hooks")
+}
+
 fn hook_file(request: &Request<'_>, entries: &Entries) -> Files {
     let handlers = match &entries.direct_program {
         Some(program) => {
@@ -117,7 +121,7 @@ fn hook_file(request: &Request<'_>, entries: &Entries) -> Files {
     Files {
         title: "hook file",
         purpose: "notices",
-        root: Copilot.folder(request.env).join("hooks"),
+        root: hooks_folder(request.env),
         texts: vec![(HOOK_FILE.into(), format!("{:#}\n", json!({"version": 1, "hooks": hooks})))],
         is_essential: true,
         ..Files::default()
@@ -139,7 +143,7 @@ impl Host for Copilot {
 
     /// The settings are touched only for a status line that is there, or a bar that the user has asked for.
     fn wants(&self, request: &Request<'_>) -> Result<Wants> {
-        let own_file = self.folder(request.env).join("hooks").join(HOOK_FILE);
+        let own_file = hooks_folder(request.env).join(HOOK_FILE);
         let direct_program = request.direct_program(&own_file, FIRST_SEEN_WITH_EXEC);
         let mut entries = Entries { hooks: None, direct_program, ..request.hooks() };
         let mut wants = Wants::default();

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::{STATUS_COMMAND, Shape, handlers, status_line};
+use super::{STATUS_COMMAND, Shape, handlers, has_line, status_line};
 use crate::jsonc::Document;
 use crate::shell::StatusLine;
 use crate::text;
@@ -34,8 +34,7 @@ pub fn changes(shape: &Shape, before: &Document, after: &Document) -> Vec<String
             (None, _) => "Show ctx's status bar, with the context gauge".to_owned(),
         });
     }
-    let is_ours = |document| matches!(status_line(document), Some(StatusLine::Ours { .. }));
-    if is_ours(before) && !is_ours(after) {
+    if has_line(before) && !has_line(after) {
         changes
             .push(if new.is_some() { "Put your own status line back" } else { "Remove ctx's status line" }.to_owned());
     }

@@ -147,7 +147,7 @@ fn is_part_of_a_direct_hook(key: &str, value: &str) -> bool {
     match key {
         "args" => value == HOOK.name || (HOOK.takes)(value),
         // A home folder's name may have spaces.
-        "command" | "exec" => value.ends_with("/ctx.exe") && !value.contains(" -") && value.split(' ').all(is_plain),
+        "command" => value.ends_with("/ctx.exe") && !value.contains(" -") && value.split(' ').all(is_plain),
         _ => false,
     }
 }

@@ -1,46 +1,60 @@
 use std::os::windows::io::{AsRawHandle, FromRawHandle, OwnedHandle};
-use std::ptr::null_mut;
+use std::ptr::{from_mut, null_mut};
 
-use windows_sys::Wdk::System::Threading::{
-    NtQueryInformationProcess, PROCESSINFOCLASS, ProcessBasicInformation, ProcessCommandLineInformation,
-};
-use windows_sys::Win32::Foundation::{FILETIME, LocalFree, STILL_ACTIVE, UNICODE_STRING};
+use windows_sys::Wdk::System::Threading::{NtQueryInformationProcess, ProcessBasicInformation};
+use windows_sys::Win32::Foundation::{FILETIME, LocalFree, STILL_ACTIVE};
+use windows_sys::Win32::System::Diagnostics::Debug::ReadProcessMemory;
 use windows_sys::Win32::System::Threading::{
-    GetExitCodeProcess, GetProcessTimes, OpenProcess, PROCESS_BASIC_INFORMATION, PROCESS_QUERY_LIMITED_INFORMATION,
+    GetExitCodeProcess, GetProcessTimes, OpenProcess, PEB, PROCESS_ACCESS_RIGHTS, PROCESS_BASIC_INFORMATION,
+    PROCESS_QUERY_LIMITED_INFORMATION, PROCESS_VM_READ, RTL_USER_PROCESS_PARAMETERS,
 };
 use windows_sys::Win32::UI::Shell::CommandLineToArgvW;
 
-/// In UTF-16 units, with the final NUL.
-const LONGEST_COMMAND_LINE: usize = 32_768;
-
 fn open(pid: u32) -> Option<OwnedHandle> {
+    open_with(pid, 0)
+}
+
+fn open_with(pid: u32, further_rights: PROCESS_ACCESS_RIGHTS) -> Option<OwnedHandle> {
     // SAFETY: a handle that is not null is open, and nothing else owns it.
     unsafe {
-        let process = OpenProcess(PROCESS_QUERY_LIMITED_INFORMATION, 0, pid);
+        let process = OpenProcess(PROCESS_QUERY_LIMITED_INFORMATION | further_rights, 0, pid);
         (!process.is_null()).then(|| OwnedHandle::from_raw_handle(process))
     }
 }
 
-/// # Safety
-/// `T` must be what the system writes for `class`.
-unsafe fn query<T>(pid: u32, class: PROCESSINFOCLASS, answer: &mut T) -> Option<()> {
-    let (process, answer) = (open(pid)?, std::ptr::from_mut(answer).cast());
+fn basics(process: &OwnedHandle) -> Option<PROCESS_BASIC_INFORMATION> {
+    let mut answer = PROCESS_BASIC_INFORMATION::default();
+    let (place, size) = (from_mut(&mut answer).cast(), size_of::<PROCESS_BASIC_INFORMATION>() as u32);
     // SAFETY: the system writes no more than the size that it is given.
     let status =
-        unsafe { NtQueryInformationProcess(process.as_raw_handle(), class, answer, size_of::<T>() as u32, null_mut()) };
-    (status >= 0).then_some(())
+        unsafe { NtQueryInformationProcess(process.as_raw_handle(), ProcessBasicInformation, place, size, null_mut()) };
+    (status >= 0).then_some(answer)
 }
 
+/// Fills `copy` from an address in another process.
+///
+/// # Safety
+/// Any bytes must be a valid `T`.
+unsafe fn read<T: ?Sized>(process: &OwnedHandle, address: *const (), copy: &mut T) -> Option<()> {
+    let (size, place) = (size_of_val(copy), from_mut(copy).cast());
+    // SAFETY: `place` has room for `size` bytes, and the system checks the address.
+    (unsafe { ReadProcessMemory(process.as_raw_handle(), address.cast(), place, size, null_mut()) } != 0).then_some(())
+}
+
+/// Follows the fields that winternl.h documents. The shorter way, `ProcessCommandLineInformation`, is undocumented,
+/// and Wine lacks it.
 pub fn arguments_of(pid: u32) -> Option<Vec<String>> {
-    #[repr(C)]
-    struct Answer {
-        head: UNICODE_STRING,
-        text: [u16; LONGEST_COMMAND_LINE],
+    let process = open_with(pid, PROCESS_VM_READ)?;
+    let mut block = PEB::default();
+    let mut parameters = RTL_USER_PROCESS_PARAMETERS::default();
+    // SAFETY: these types hold only numbers and addresses, none of which is followed in this process.
+    unsafe {
+        read(&process, basics(&process)?.PebBaseAddress.cast(), &mut block)?;
+        read(&process, block.ProcessParameters.cast(), &mut parameters)?;
+        let mut line = vec![0_u16; usize::from(parameters.CommandLine.Length) / 2];
+        read(&process, parameters.CommandLine.Buffer.cast(), &mut line[..])?;
+        split(&line)
     }
-    let mut answer = Answer { head: UNICODE_STRING::default(), text: [0; LONGEST_COMMAND_LINE] };
-    // SAFETY: the answer is a UNICODE_STRING, followed by the text that it describes.
-    unsafe { query(pid, ProcessCommandLineInformation, &mut answer) }?;
-    split(&answer.text[..usize::from(answer.head.Length) / 2])
 }
 
 /// Windows passes a command line as one text, which each program splits by these rules.
@@ -65,10 +79,7 @@ fn split(line: &[u16]) -> Option<Vec<String>> {
 }
 
 pub fn parent_of(pid: u32) -> Option<u32> {
-    let mut answer = PROCESS_BASIC_INFORMATION::default();
-    // SAFETY: that is the type of this answer.
-    unsafe { query(pid, ProcessBasicInformation, &mut answer) }?;
-    let parent = u32::try_from(answer.InheritedFromUniqueProcessId).ok()?;
+    let parent = u32::try_from(basics(&open(pid)?)?.InheritedFromUniqueProcessId).ok()?;
     // A child keeps the number of a parent that has ended, and a later process may have been given it.
     (start_of(parent)? <= start_of(pid)?).then_some(parent)
 }

@@ -38,7 +38,10 @@ impl Patch {
             let original = original.or_else(|| shell::words(command, Shell::Posix).iter().find_map(inside));
             let original = original.or_else(|| self.old_receipt.as_ref()?.chained.clone());
             let show = if env.shows_secrets { text::printable } else { shell::redact };
-            let (command, original) = (show(command), original.as_deref().map_or_else(|| "none".to_owned(), show));
+            // In backticks a command is not folded, and so can be copied.
+            let quote = |command: &str| format!("`{}`", show(command));
+            let command = quote(command);
+            let original = original.as_deref().map_or_else(|| "none".to_owned(), quote);
             let more = if env.shows_secrets { "" } else { " (--show-secrets shows both whole)" };
             remarks.push(format!(
                 "The status line in {shown} was changed around ctx's and still calls ctx, so it stays and keeps working: {command}\nYour original line was: {original}{more}"

@@ -69,6 +69,11 @@ impl PathChange {
         memchr::memmem::rfind(text, self.addition().as_bytes())
     }
 
+    pub fn is_made(&self) -> bool {
+        read_bytes(&self.profile).is_ok_and(|text| self.position_in(&text.unwrap_or_default()).is_some())
+    }
+
+    /// Whether it is missing, and ctx can make it.
     pub fn is_needed(&self) -> bool {
         obstacle(&self.profile).is_none()
             && read_bytes(&self.profile).is_ok_and(|text| self.position_in(&text.unwrap_or_default()).is_none())

@@ -23,12 +23,12 @@ fn write(path: &str) -> Result<()> {
 }
 
 impl PathChange {
-    pub fn new(folder: &Path, _dirs: &Env) -> Self {
+    pub fn new(folder: &Path, _env: &Env) -> Self {
         Self { folder: folder.to_string_lossy().into_owned() }
     }
 
     /// What to do, in words that also serve someone who does it by hand.
-    pub fn describe(&self, _dirs: &Env) -> String {
+    pub fn describe(&self, _env: &Env) -> String {
         format!("add {} to your account's Path variable", crate::text::printable(&self.folder))
     }
 
@@ -36,6 +36,11 @@ impl PathChange {
         entry.trim_end_matches('\\').to_lowercase() == self.folder.to_lowercase()
     }
 
+    pub fn is_made(&self) -> bool {
+        read().is_ok_and(|path| path.split(';').any(|entry| self.is_entry(entry)))
+    }
+
+    /// Whether it is missing, and ctx can make it.
     pub fn is_needed(&self) -> bool {
         read().is_ok_and(|path| !path.split(';').any(|entry| self.is_entry(entry)))
     }

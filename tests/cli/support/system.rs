@@ -110,7 +110,7 @@ mod specific {
     }
 
     pub fn variables(home: &Path) -> Vec<(&'static str, OsString)> {
-        let needed = ["SystemRoot", "ComSpec", "PATHEXT", "WINEDEBUG", "WINEDLLOVERRIDES"];
+        let needed = ["SystemRoot", "ComSpec", "PATHEXT", "PSModuleAnalysisCachePath", "WINEDEBUG", "WINEDLLOVERRIDES"];
         let needed = needed.into_iter().filter_map(|name| Some((name, std::env::var_os(name)?)));
         let scratch = home.parent().unwrap();
         let own = [

@@ -6,7 +6,8 @@ import { connect } from "node:net"
 import { createInterface } from "node:readline"
 
 // What every Windows program may count on. The rest of this machine's variables are left out.
-const STANDARD = /^(SystemRoot|SystemDrive|windir|ComSpec|PATHEXT|OS|Program.*|PROCESSOR_.*|NUMBER_OF_PROCESSORS)$/i
+const STANDARD =
+  /^(System(Root|Drive)|windir|ComSpec|PATHEXT|OS|Program.*|PROCESSOR_.*|NUMBER_OF_PROCESSORS|PSModuleAnalysisCachePath)$/i
 const standard = Object.fromEntries(Object.entries(process.env).filter(([name]) => STANDARD.test(name)))
 const root = process.env.SystemRoot
 

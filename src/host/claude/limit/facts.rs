@@ -68,7 +68,8 @@ impl ClaudeFacts {
 
     fn note_launch(&mut self, facts: &mut Facts, env: &Env) {
         let arguments = Arguments::of_the_host(env);
-        (self.launch, self.implied_window) = (Launch::of_the_host(env), None);
+        self.launch = Launch::of_a_process(arguments.as_ref(), env);
+        self.implied_window = None;
         // A resumed conversation keeps its model, unless the command line names another.
         let is_another = |arguments: &Arguments| {
             arguments.value("--model").zip(facts.model.as_deref()).is_some_and(|(named, known)| named != known)

@@ -37,13 +37,14 @@ pub struct Launch {
 }
 
 impl Launch {
-    /// Of the host that runs this hook.
-    pub fn of_the_host(env: &Env) -> Self {
-        let Some(arguments) = Arguments::of_any_host(env) else {
+    /// Of a host that is running. Without its `arguments`, the limit is in doubt.
+    pub fn of_a_process(arguments: Option<&Arguments>, env: &Env) -> Self {
+        let mut launch = Self::read(arguments, env);
+        if arguments.is_none() {
             let why = "ctx cannot read the flags that the agent was started with, which may set its limit";
-            return Self { doubt: Some(Doubt::new(why, USE_THE_PLUGIN)), ..Self::read(None, env) };
-        };
-        Self::read(Some(&arguments), env)
+            launch.doubt = Some(Doubt::new(why, USE_THE_PLUGIN));
+        }
+        launch
     }
 
     pub fn read(arguments: Option<&Arguments>, env: &Env) -> Self {

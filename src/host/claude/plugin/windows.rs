@@ -5,14 +5,13 @@ pub const NEEDS_BASH: &str = "the marketplace plugin needs Git Bash, which Claud
 pub const WITHOUT_BASH: &str = "run `claude plugin uninstall ctx@ctx`, then `ctx install`";
 
 const LAUNCHER: &str = r#"sh "${CLAUDE_PLUGIN_ROOT}/scripts/ctx""#;
-const INSTALLER: &str = "scripts/install.sh";
 /// Keeps a failure of ctx from ending the slash command.
 const IGNORING_FAILURE: &str = " 2>&1 || true";
 const RULES: &str = "allowed-tools:\n\n";
 
 /// The text of a slash command, rewritten to run `program` in either shell.
 pub fn command(text: &str, program: &str) -> String {
-    if text.contains(INSTALLER) {
+    if text.contains("scripts/install.sh") {
         return setup();
     }
     // PowerShell's tool reports the exit code of the last program, so a second one has to succeed.
@@ -25,7 +24,7 @@ pub fn command(text: &str, program: &str) -> String {
         Some(rule) => format!("{line}\n- PowerShell({rule}\n"),
         None => format!("{line}\n"),
     };
-    text.lines().map(for_both_tools).collect()
+    text.lines().map(for_both_tools).collect::<String>() + "\nLeave out any line that only gives ctx's version.\n"
 }
 
 /// No one command starts an installer in both shells, so the user does that.

@@ -32,14 +32,13 @@ pub fn git_bash(env: &Env) -> Option<PathBuf> {
 /// ctx's hooks, in the form that suits this system and every other that uses the file.
 pub fn hooks(request: &Request<'_>) -> Entries {
     let Request { site, env, binary, .. } = *request;
-    let entries = Entries { plain_program: plain_program(binary, env), ..request.hooks() };
     let is_shared = match site.scope {
         Scope::Local => false,
         Scope::Project if cfg!(windows) => true,
         _ => peek(&site.path).is_some_and(|settings| is_from_elsewhere(&settings, cfg!(windows), &env.home)),
     };
     if !cfg!(windows) && !is_shared {
-        return entries;
+        return request.hooks();
     }
     // Without `.exe` the same text runs ctx on every system.
     let binary = if is_shared { &binary.with_extension("") } else { binary };
@@ -48,9 +47,10 @@ pub fn hooks(request: &Request<'_>) -> Entries {
         _ => shell.program(binary, env),
     };
     Entries {
+        plain_program: plain_program(binary, env),
         either_shell: Some(EitherShell { posix: word(Shell::Posix), powershell: word(Shell::PowerShell) }),
         direct_program: if is_shared { None } else { request.direct_program(&site.path, FIRST_WITH_ARGS) },
-        ..entries
+        ..request.hooks()
     }
 }
 

@@ -51,7 +51,8 @@ pub fn wants(request: &Request<'_>) -> Result<Wants> {
 }
 
 fn plugin_files(request: &Request<'_>) -> Files {
-    let program = cfg!(windows).then(|| shells::plain_program(request.binary, request.env));
+    // Without `.exe`, the commands also work on another system that shares the folder.
+    let program = cfg!(windows).then(|| shells::plain_program(&request.binary.with_extension(""), request.env));
     plugin::files(request.binary, program.as_deref(), request.env)
 }
 

@@ -1,0 +1,2 @@
+# mine
+export PATH="$HOME/.local/bin":"$PATH" # added by ctx
