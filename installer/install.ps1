@@ -11,7 +11,7 @@
     # Written by scripts/set-address, and again when a release is packaged.
     $releaseUrl = ''
 
-    $fromSource = "In a copy of ctx's source, run: cargo install --locked --path . ; ctx install"
+    $fromSource = "In a copy of ctx's source, run: cargo run --release -- install"
     $url = $(if ($env:CTX_RELEASE_URL) { $env:CTX_RELEASE_URL } else { $releaseUrl }).TrimEnd('/')
     if (-not $url) {
         throw "This installer has no release address to download ctx from. $fromSource (or set CTX_RELEASE_URL)"

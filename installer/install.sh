@@ -19,7 +19,7 @@
 
     has() { command -v "$1" >/dev/null 2>&1; }
 
-    from_source="in a copy of ctx's source, run: cargo install --locked --path . && ctx install"
+    from_source="in a copy of ctx's source, run: cargo run --release -- install"
 
     check_address() {
         [ -n "$url" ] ||

@@ -25,7 +25,7 @@ pub fn hint_of(error: &anyhow::Error) -> Option<&str> {
     error.downcast_ref::<Hinted>().map(|hinted| hinted.hint.as_str())
 }
 
-/// The candidate that `typed` most likely meant.
+/// The candidate that `typed` most likely meant, if any is like it.
 pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     // The comparison takes time in proportion to the length, and no candidate is long.
     let typed = crate::text::clip(typed, 80).to_lowercase();
@@ -36,5 +36,10 @@ pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -
         let score = |text: &str| strsim::normalized_damerau_levenshtein(&typed, text);
         score(&candidate).max(score(last))
     };
-    candidates.into_iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
+    candidates.into_iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))).filter(|best| likeness(best) > 0.4)
+}
+
+/// "did you mean ...? " if there is a `guess`, and then `advice`.
+pub fn suggest(guess: Option<impl fmt::Display>, advice: &str) -> String {
+    guess.map_or_else(|| advice.to_owned(), |guess| format!("did you mean {guess}? {advice}"))
 }

@@ -34,14 +34,16 @@ pub fn run(verb: &cli::Backup) -> Result<()> {
                 let taken = jiff::Timestamp::from_second(backup.taken_at as i64).unwrap_or_default();
                 let is_original =
                     backups.iter().find(|first| first.is_of(&backup.path)).is_some_and(|first| first.id == backup.id);
-                let mark = if is_original { "  (the oldest: always kept)" } else { "" };
+                let mark = if is_original { "*" } else { " " };
                 let occasion = format!(
                     "{} {}",
                     if backup.before == ON_REQUEST { "on" } else { "before" },
                     text::printable(&backup.before)
                 );
-                ui::say(format!("{:>3}  {taken}  {occasion:<16}  {}{mark}", backup.id, env.show(&backup.path)));
+                let row = format!("{:>3}{mark} {taken}  {occasion:<16}  {}", backup.id, env.show(&backup.path));
+                ui::say_verbatim(row);
             }
+            ui::say("* The oldest of its file, which is always kept.");
         }
         cli::Backup::Diff { id, .. } => {
             let backup = find(&backups, id, &env)?;

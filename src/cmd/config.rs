@@ -10,6 +10,7 @@ use crate::env::Env;
 use crate::fs::atomic::{self, Access};
 use crate::host::limit_setting::Target;
 use crate::setup::SetupLock;
+use crate::setup::receipt::Receipts;
 use crate::shell::Shell;
 use crate::text::printable;
 
@@ -122,10 +123,14 @@ impl Settings {
     fn save(&self, name: &str, value: Option<Value>) -> Result<()> {
         let _lock = SetupLock::take(&self.env)?;
         let shown = value.as_ref().map_or_else(|| format!("{name} is unset"), |value| format!("{name} = {value}"));
-        let needs_install = APPLIED_BY_INSTALL.contains(&name);
+        let needs_install = APPLIED_BY_INSTALL.contains(&name) && Receipts::load(&self.env, &[]).has_an_install();
         let limit = value.as_ref().and_then(Value::as_u64).filter(|_| name == keys::LIMIT);
         edit::save(&self.env, &self.layer, &[(name, value)])?;
         ui::say(format!("{} in {}", printable(&shown), self.env.show(&self.layer.path)));
+        let project = Layer::project(&self.folder);
+        if project.path != self.layer.path && project.read().ok().flatten().is_some_and(|it| edit::has_key(&it, name)) {
+            ui::say(format!("In this project, {} overrides it.", self.env.show(&project.path)));
+        }
         if needs_install {
             ui::say("Run `ctx install` to bring Claude Code's settings in line with it.");
         }

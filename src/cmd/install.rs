@@ -67,14 +67,24 @@ pub fn run(arguments: &cli::Install) -> Result<()> {
         .bold(),
     );
     choices.hosts.iter().for_each(|host| ui::say(host.profile().after_install));
-    match planner.path_change() {
-        Some(change) if change.is_made() => ui::say("Open a new terminal to have `ctx` on PATH."),
-        Some(change) => ui::say(format!("`ctx` is not on your PATH. To put it there, {}", change.describe(&env))),
-        None => {}
-    }
+    say_how_to_run_it(&planner);
     ui::say(format!("To undo: {} uninstall", planner.placement.typed(&env)));
     drop(lock);
     wizard::ask_for_a_limit(&Planner::new(&env, &project, &config)?, &choices, arguments.consent)
+}
+
+fn say_how_to_run_it(planner: &Planner<'_>) {
+    let (env, placement) = (planner.env, &planner.placement);
+    match (planner.path_change(), placement.namesake(env)) {
+        (Some(change), _) if change.is_made() => ui::say("Open a new terminal to have `ctx` on PATH."),
+        (_, Some(other)) if placement.typed(env) != "ctx" => ui::say(format!(
+            "Another program is called ctx too ({}). Run this one as `{}`, or give it an alias.",
+            env.show(&other),
+            placement.typed(env)
+        )),
+        (Some(change), _) => ui::say(format!("`ctx` is not on your PATH. To put it there, {}", change.describe(env))),
+        (None, _) => {}
+    }
 }
 
 /// Shows each host's answer as it comes.

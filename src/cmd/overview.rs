@@ -61,7 +61,11 @@ pub fn is_for_now(finding: &Finding) -> bool {
 
 /// The side effects of an install, and what will be wrong after it.
 pub fn cautions(plan: &Plan, planner: &Planner<'_>) -> Vec<String> {
-    let of_hosts = plan.patches().filter_map(|patch| patch.site.host.install_guide()?.caution(patch.after.as_ref()?));
+    let of_hosts = plan.patches().filter_map(|patch| {
+        let guide = patch.site.host.install_guide()?;
+        let [before, after] = [&patch.before, &patch.after].map(|side| guide.caution(side.as_ref()?));
+        after.filter(|_| after != before)
+    });
     of_hosts.map(ui::note).chain(warnings(plan, planner).iter().flat_map(ui::finding_lines)).collect()
 }
 

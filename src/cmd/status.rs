@@ -11,7 +11,7 @@ use crate::conversation::reading::{Reading, TokenSource, choose_tokens};
 use crate::conversation::select::Selected;
 use crate::conversation::store::Store;
 use crate::env::Env;
-use crate::error::{hinted, nearest};
+use crate::error::{hinted, nearest, suggest};
 use crate::host;
 use crate::text::{self, printable};
 
@@ -77,11 +77,8 @@ fn window_percentage(reading: &Reading) -> Option<u64> {
 fn fill(format: &str, fields: &Value) -> Result<String> {
     let names: Vec<_> = fields.as_object().into_iter().flatten().map(|(name, _)| name.as_str()).collect();
     if let Some(name) = template::unknown(format, &names) {
-        let hint = format!(
-            "did you mean {{{}}}? The fields are: {}",
-            nearest(&name, names.iter().copied()).unwrap_or_default(),
-            names.join(", ")
-        );
+        let guess = nearest(&name, names.iter().copied()).map(|name| format!("{{{name}}}"));
+        let hint = suggest(guess, &format!("The fields are: {}", names.join(", ")));
         return Err(hinted(format!("there is no field {{{name}}}"), hint));
     }
     Ok(template::fill(format, |name| {
@@ -144,7 +141,7 @@ fn describe_the_rest(main: &Reading, subagents: &[Reading], env: &Env) {
         if let Some((percent, whole)) = window_percentage(main).zip(record.window()) {
             let elsewhere = record.verdict().shown_window.map(|window| {
                 let (percent, window) = (100.0 * budget.tokens as f64 / window as f64, text::tokens(window));
-                format!("; other status lines show {percent:.0}%, of the {window} that the agent compacts in")
+                format!("; other status lines may show {percent:.0}%, of the agent's {window} setting")
             });
             row("window", &format!("{percent}% of the whole {}{}", text::tokens(whole), elsewhere.unwrap_or_default()));
         }

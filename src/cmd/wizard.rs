@@ -94,7 +94,8 @@ fn recommend(planner: &Planner<'_>, flags: &cli::Install, choices: &mut Choices)
     let draft = draft(planner, flags, &choices.answers);
     let guides = choices.hosts.iter().filter_map(|host| host.install_guide());
     let recommended: Vec<_> = guides.flat_map(|guide| guide.recommended(&draft)).collect();
-    for option in recommended.into_iter().chain([&ADD_TO_PATH]) {
+    let path = planner.placement.namesake(planner.env).is_none().then_some(&ADD_TO_PATH);
+    for option in recommended.into_iter().chain(path) {
         choices.answers.fill_in(option, true);
     }
 }

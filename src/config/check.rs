@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 use super::keys::{self, KEYS, Key};
 use crate::budget::template::{self, MESSAGE_PLACEHOLDERS};
 use crate::budget::threshold::{MAX_THRESHOLDS, Threshold};
-use crate::error::{hint_of, hinted, nearest};
+use crate::error::{hint_of, hinted, nearest, suggest};
 use crate::text::clip;
 
 const THRESHOLDS: &str = "thresholds";
@@ -156,6 +156,7 @@ fn check_threshold(number: usize, value: &Value) -> Result<()> {
         return Err(refuse("its message is empty", THRESHOLD_SHAPE));
     }
     let Some(name) = template::unknown(&threshold.message, &MESSAGE_PLACEHOLDERS) else { return Ok(()) };
-    let hint = format!("did you mean {{{}}}?", nearest(&name, MESSAGE_PLACEHOLDERS).unwrap_or_default());
+    let guess = nearest(&name, MESSAGE_PLACEHOLDERS).map(|name| format!("{{{name}}}"));
+    let hint = suggest(guess, &format!("The placeholders are: {}", MESSAGE_PLACEHOLDERS.join(", ")));
     Err(refuse(&format!("there is no placeholder {{{name}}}"), &hint))
 }

@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde_json::Value;
 
 use crate::budget::threshold::parse_tokens;
-use crate::error::{hinted, nearest};
+use crate::error::{hinted, nearest, suggest};
 
 #[derive(Debug, Clone, Copy)]
 pub enum Kind {
@@ -79,9 +79,8 @@ pub fn find(name: &str) -> Result<&'static Key> {
 /// The hint for a `name` that is no key.
 pub(super) fn suggestion(name: &str) -> String {
     match nearest(name, KEYS.iter().map(|key| key.name).chain(["thresholds"])) {
-        Some("thresholds") | None => {
-            "`thresholds` are [[thresholds]] tables: write them with `ctx config edit`".to_owned()
-        }
+        Some("thresholds") => "`thresholds` are [[thresholds]] tables: write them with `ctx config edit`".to_owned(),
+        None => "`ctx config list` shows every setting".to_owned(),
         Some(nearest) => format!("did you mean `{nearest}`?"),
     }
 }
@@ -111,8 +110,9 @@ impl Key {
         };
         let choice = |options: &[&str], value: &Value| {
             spelled(options, value).map(Value::from).ok_or_else(|| {
-                let nearest = nearest(value.as_str().unwrap_or_default(), options.iter().copied()).unwrap_or_default();
-                refuse(value, format!("did you mean \"{nearest}\"? The choices are: {}", options.join(", ")))
+                let nearest = nearest(value.as_str().unwrap_or_default(), options.iter().copied());
+                let choices = format!("The choices are: {}", options.join(", "));
+                refuse(value, suggest(nearest.map(|word| format!("\"{word}\"")), &choices))
             })
         };
         match (self.kind, &value) {

@@ -104,9 +104,9 @@ fn lost_entries(site: &Site, document: &Document, planner: &Planner<'_>) -> Vec<
     let line = (receipt.has_line && !json_hooks::mentions_ctx(document)).then(|| name(STATUS_LINE));
     let claims =
         shape.claims.iter().filter(|claim| receipt.claims.contains(claim.name) && claim.place_in(document).is_none());
-    [format!("hooks ({})", shape.events.join(", "))]
-        .into_iter()
-        .chain(line)
-        .chain(claims.map(|claim| name(claim.pointer)))
-        .collect()
+    let hooks = format!("hooks ({})", shape.events.join(", "));
+    let mut names: Vec<_> = [hooks].into_iter().chain(line).chain(claims.map(|claim| name(claim.pointer))).collect();
+    // Several rules are in one list.
+    names.dedup();
+    names
 }

@@ -43,16 +43,18 @@ impl Target {
     /// "a limit of 250k"
     pub fn describe(self) -> String {
         let noun = if matches!(self, Self::Limit(_)) { "limit" } else { "window" };
-        format!("a {noun} of {}", text::tokens(self.tokens()))
+        format!("a {noun} of {}", self.size())
+    }
+
+    /// As it was typed: a server's 32768 is not 33k.
+    fn size(self) -> String {
+        let tokens = self.tokens();
+        if tokens.is_multiple_of(1000) { text::tokens(tokens) } else { tokens.to_string() }
     }
 
     /// The command that sets it.
     pub fn command(self) -> String {
         let flag = if matches!(self, Self::Limit(_)) { "" } else { "--window " };
-        let tokens = self.tokens();
-        format!(
-            "ctx limit {flag}{}",
-            if tokens.is_multiple_of(1000) { text::tokens(tokens) } else { tokens.to_string() }
-        )
+        format!("ctx limit {flag}{}", self.size())
     }
 }

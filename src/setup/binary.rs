@@ -160,6 +160,13 @@ impl Placement {
         Some(Copy { from: running.clone(), to: path.clone(), is_foreign, replaces_a_working_ctx, newer })
     }
 
+    /// Another program that is also called `ctx`, which putting this one on PATH would hide.
+    pub fn namesake(&self, env: &Env) -> Option<PathBuf> {
+        let [usual, _] = own_places(env);
+        let is_another = |path: &PathBuf| path.exists() && !is_same_file(path, &self.path) && !is_ctx(path);
+        env.which("ctx").into_iter().chain([usual]).find(is_another)
+    }
+
     /// What to type to run it.
     pub fn typed(&self, env: &Env) -> String {
         if env.which("ctx").is_some_and(|found| is_ctx(&found)) {

@@ -57,7 +57,7 @@ impl Action {
             Self::Files(files) => files.describe(env),
             Self::Marker(marker) => marker.effect.to_owned(),
             Self::AddToPath(change) => format!("Put ctx on PATH: {}", change.describe(env)),
-            Self::RemoveFromPath(change) => format!("Undo the change to PATH ({})", change.describe(env)),
+            Self::RemoveFromPath(change) => format!("Take ctx off PATH, in {}", change.place(env)),
             Self::Purge(purge) => purge.describe(env),
             Self::RemoveBinary(path) => format!("Delete {}", env.show(path)),
         }

@@ -197,7 +197,7 @@ impl<'a> Planner<'a> {
             self.receipts.sites().filter(|recorded| recorded.scope == Scope::User && recorded.host == host).cloned();
         let is_beside = |account: Site| is_same_file(&account.path.with_file_name(""), &site.path.with_file_name(""));
         if scope != Scope::User && site.accounts(self.env).chain(recorded).any(is_beside) {
-            let message = format!("this folder's settings for {title} are your user settings");
+            let message = format!("this is no project: its settings for {title} are your user settings");
             return Err(hinted(message, "go to a project's folder, or use --scope user"));
         }
         Ok(site)

@@ -72,7 +72,11 @@ impl Planner<'_> {
         match needs_ctx.first() {
             _ if !selection.purge => {}
             Some(file) => {
-                plan.remarks.push(format!("Nothing is purged, because {} may still need ctx.", self.env.show(file)))
+                let file = self.env.show(file);
+                plan.remarks.push(format!(
+                    "Nothing is purged, because {file} may still need ctx. Uninstall it there too, in that file's \
+                     account, and then purge."
+                ));
             }
             None => self.add_purge(&mut plan, selection),
         }

@@ -138,3 +138,11 @@ fn edit_starts_from_the_template_and_checks_the_result() {
     home.ctx("config edit").fails().says("`effort`");
     assert!(home.read(CONFIG).starts_with("# ctx's settings"));
 }
+
+#[test]
+fn a_value_that_the_project_overrides_is_said_to_be_and_no_wild_guess_is_offered() {
+    let home = Home::new().with_file("project/.ctx.toml", "notices.cadence = 'off'");
+    home.ctx("config set notices.cadence every").ok().says("In this project, ~/project/.ctx.toml overrides it.");
+    assert_eq!(home.ctx("config set checkpoint true").ok().stdout.lines().count(), 1);
+    home.ctx("config set bogus 1").fails().says("hint: `ctx config list` shows every setting");
+}

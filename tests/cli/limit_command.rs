@@ -396,3 +396,15 @@ fn the_wizard_offers_it() {
     terminal.answer("> [", "\r").answer("> Apply", "\r").answer("Compact at", "250k\r").answer("[Y/n]", "\r");
     assert_eq!((terminal.finish().0, home.json(SETTINGS)["autoCompactWindow"].as_u64()), (Some(0), Some(283_000)));
 }
+
+#[test]
+fn the_hint_for_a_small_window_asks_for_a_larger_server_and_keeps_the_flags() {
+    let home = Home::with_settings("{}");
+    let arguments = "--window 32768 --host claude --scope local";
+    is_refused(&home, arguments, "a window of 32768 leaves too little room");
+    is_refused(
+        &home,
+        arguments,
+        "once the server holds that, run `ctx limit --window 43k --host claude --scope local`",
+    );
+}

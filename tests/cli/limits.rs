@@ -88,7 +88,10 @@ fn an_odd_variable_is_named_and_its_value_is_not() {
 fn status_gives_the_figure_that_other_status_lines_show() {
     let home = Home::new();
     on_model(&home, "one", "claude-opus-5-6").step(74_000);
-    home.ctx("status -v").ok().says("7% of the whole 1000k; other status lines show 19%, of the 400k");
+    home.ctx("status -v")
+        .ok()
+        .says("7% of the whole 1000k; other status lines may show 19%, of the")
+        .says("agent's 400k setting");
 }
 
 #[test]

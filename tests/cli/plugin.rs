@@ -171,3 +171,10 @@ fn a_status_line_that_was_declined_is_not_set_up() {
     start(&home, "a");
     assert_eq!(home.read(SETTINGS), WITH_PLUGIN);
 }
+
+#[test]
+fn no_plugin_says_how_to_lose_one_that_is_there() {
+    let home = Home::new();
+    home.install("");
+    home.install("--no-plugin").says("The plugin is there already, and stays");
+}

@@ -120,6 +120,7 @@ fn a_word_in_the_config_may_be_in_any_case() {
 fn checkpoint_is_a_plain_switch_beside_the_preset() {
     let home = Home::with_settings("{}");
     let is_asked = |id: &str| Conversation::named(&home, id).step(120_000).contains("Checkpoint at");
+    home.install("");
     home.ctx("config set checkpoint true").ok().says("ctx install");
     home.install("");
     assert!(is_asked("a") && home.read(SETTINGS).contains(".ctx/notes"));

@@ -189,3 +189,12 @@ fn an_unticked_agent_is_left_out_until_it_is_named_or_ticked() {
         home.ctx("install --yes").ok().says("Found Gemini CLI");
     }
 }
+
+#[test]
+fn another_program_called_ctx_is_named_and_not_hidden() {
+    let home = Home::with_settings(LINE);
+    home.write_program("bin/ctx", "echo another");
+    let (code, screen) = Terminal::start(&home, "install").answer(QUESTION, ENTER).finish();
+    assert!(code == Some(0) && screen.contains("Another program is called ctx too (~/bin/ctx)"), "{screen}");
+    assert!(screen.contains("`~/.local/bin/ctx`") && !home.path(".profile").exists(), "{screen}");
+}

@@ -78,7 +78,7 @@ def test_claude(claude, home, seed):
             home.env[rival := "CLAUDE_AUTOCOMPACT_PCT_OVERRIDE"] = "50"
     before = files(home)
     claimed, words = check(home, "claude", size, scope, rival)
-    assert rival or "It was asked, and agrees" in words
+    assert rival or "ctx has checked that with it" in words
     assert not claude.api.requests, "ctx called the model"
     claude.ask(claudes.quick_call(), *around(claimed, claudes.call), model=None)
     assert_compacts_at(claimed, claude.api)
@@ -95,7 +95,7 @@ def test_claude_keeps_a_smaller_models_limit(claude, home):
 
 def test_claude_is_told_a_window(claude, home):
     is_done, words = limit(home, "claude", "--window", "64k")
-    assert is_done and "compacts at 43k. It was asked, and agrees" in words
+    assert is_done and "compacts at 43k. ctx has checked that with it" in words
     claude.ask(claudes.quick_call(), *around(43_000, claudes.call), model="my-own-model")
     assert_compacts_at(43_000, claude.api)
     assert shown(home, "claude") == claudes.OPUS_LIMIT + 12_000, "Claude's own models keep their window"
@@ -123,7 +123,7 @@ def test_codex(codex, home, seed):
     codex.config.write_text(chance.choice(["", "\ufeff"]) + codex.config.read_text(), newline="\r\n")
     rival = {2: "project/.codex/config.toml", 3: "until you trust the project"}.get(seed % 4)
     claimed, words = check(home, "codex", size, scope, rival)
-    assert rival or "It was asked, and agrees" in words
+    assert rival or "ctx has checked that with it" in words
     codex.ask(*around(claimed, codexes.call))
     assert_compacts_at(claimed, codex.api)
 

@@ -174,7 +174,7 @@ mod piped {
     fn the_setup_skill_without_an_address_says_how_to_get_ctx() {
         let home = Home::new();
         let installer = without_an_address("plugin/scripts/install.sh", &home);
-        run(home.command("/bin/sh").arg(installer).arg("--yes")).fails("cargo install");
+        run(home.command("/bin/sh").arg(installer).arg("--yes")).fails("cargo run --release");
     }
 
     #[test]

@@ -136,7 +136,7 @@ fn the_line_in_the_help_loads_completions_in_pwsh() {
     let profile = format!(
         "$env:PATH = Join-Path $HOME .local/bin\n{line}\n(TabExpansion2 'ctx doc' 7).CompletionMatches.CompletionText"
     );
-    let ran = feed(home.command(&tool("pwsh")).args(["-NoProfile", "-Command", &profile]), "");
+    let ran = feed(home.command(tool("pwsh")).args(["-NoProfile", "-Command", &profile]), "");
     assert_eq!(ran.stdout.trim(), "doctor", "{ran:#?}");
 }
 

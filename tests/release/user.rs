@@ -136,11 +136,7 @@ impl User {
         let now = self.backups();
         assert!(!backups.is_empty() && backups.iter().all(|(path, text)| now.get(path) == Some(text)));
         let listed = self.ctx("backup list").stdout;
-        assert_eq!(
-            listed.matches("settings").count() + listed.matches("hooks.json").count(),
-            now.len() / 2,
-            "{listed}"
-        );
+        assert_eq!(listed.matches(" ~/").count(), now.len() / 2, "{listed}");
         let notes = files_in(&self.file("project/.ctx/notes")).into_iter().find(|(_, text)| text == NOTES).unwrap().0;
         self.fills_the_context();
         let told = self.hook(json!({"hook_event_name": "SessionStart", "source": "compact"}));

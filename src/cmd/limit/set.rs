@@ -87,7 +87,7 @@ fn place(in_force: &InForce) -> String {
 fn outcome(target: Target, change: &Change) -> String {
     let (after, model) = (&change.after, with(&change.model));
     match target {
-        Target::Window(window) => format!("a window of {}{model}, and compacts {}", text::tokens(window), place(after)),
+        Target::Window(_) => format!("{}{model}, and compacts {}", target.describe(), place(after)),
         Target::Limit(tokens) if after.window.is_none() => {
             format!("at {}, or sooner if its model holds less", text::tokens(tokens))
         }
@@ -159,15 +159,15 @@ fn apply(target: Target, change: &Change, planner: &Planner<'_>) -> Result<Strin
     let asked =
         site.host.limit_setting().zip(program).map(|(it, program)| it.confirm(&program, site, &view, &change.after));
     match asked {
-        Some(Ok(Confirmation::Agrees)) => Ok("It was asked, and agrees.".to_owned()),
+        Some(Ok(Confirmation::Agrees)) => Ok("ctx has checked that with it.".to_owned()),
         Some(Ok(Confirmation::Differs(said))) => {
             write(&earlier)?;
             let hint = "something that ctx cannot see wins, such as a managed policy: `ctx doctor --live` may name it";
             Err(hinted(format!("it says that {said}, so ctx has put {} back", env.show(&site.path)), hint))
         }
         Some(Err(error)) => {
-            Ok(format!("That is by its settings: asking it failed ({}).", text::printable(&format!("{error:#}"))))
+            Ok(format!("That is what its settings say: asking it failed ({}).", text::printable(&format!("{error:#}"))))
         }
-        Some(Ok(Confirmation::CannotSay)) | None => Ok("That is by its settings: it was not asked.".to_owned()),
+        Some(Ok(Confirmation::CannotSay)) | None => Ok("That is what its settings say.".to_owned()),
     }
 }

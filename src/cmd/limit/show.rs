@@ -60,7 +60,7 @@ pub fn run(hosts: &[&'static dyn Host], as_json: bool, planner: &Planner<'_>) ->
     } else if rows.is_empty() {
         ui::say("Found no coding agent here. Name one with --host.");
     } else {
-        ui::say("\nTo choose where they compact: ctx limit 250k");
+        ui::say("\nTo choose where they compact: ctx limit SIZE");
     }
     Ok(())
 }

@@ -92,12 +92,12 @@ impl Verdict {
         let row = |replay: &WhatIf| {
             let [saving, worst] = [replay.saving, replay.worst_saving].map(percent);
             format!(
-                "{:>5} {saving:>5} {worst:>8} {:>11}",
+                "{:>5}  {saving:>5}  {worst:>5}  {:>11}",
                 text::tokens(replay.limit),
                 format!("+{}", replay.compactions)
             )
         };
-        let heading = style("Limit Saves At worst Compactions").bold().to_string();
+        let heading = style("Limit  Saves  Worst  Compactions").bold().to_string();
         [heading].into_iter().chain(shown.iter().map(row)).collect()
     }
 

@@ -114,7 +114,7 @@ fn dearest(findings: &Findings) -> Vec<String> {
     let heading = match shown.len() {
         0 => return Vec::new(),
         all if all == findings.conversations => "Each conversation, with its peak".to_owned(),
-        some => format!("The dearest {some}, with their peaks, made {}", amount(together)),
+        some => format!("The {some} dearest ({} in all), with peaks", amount(together)),
     };
     table(heading, shown.iter().map(row))
 }

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::{Findings, page};
 use crate::cmd::{cli, ui};
-use crate::error::{hinted, nearest};
+use crate::error::{hinted, nearest, suggest};
 use crate::host::load::Item;
 use crate::text::printable;
 
@@ -20,7 +20,7 @@ pub fn proposed<'f>(findings: &Findings<'f>, named: &[String]) -> Result<Vec<&'f
             let guess = by_another_name.or_else(|| nearest(id, items().map(|item| item.id.as_str())));
             return Err(hinted(
                 format!("there is no item {}", printable(id)),
-                format!("did you mean {}? `ctx trim --json` lists them all", printable(guess.unwrap_or_default())),
+                suggest(guess.map(printable), "`ctx trim --json` lists them all"),
             ));
         };
         if item.switch.is_none() {

@@ -77,8 +77,10 @@ fn for_reader(stream: &Term, text: &str) -> String {
 }
 
 /// `label` and `text` within the width, also in a pipe. Later lines start below the text.
+/// What follows a line break in `text` is a command to copy, and stays as it is.
 pub fn wrap(label: &str, text: &str) -> String {
-    layout::fold(label, layout::words(text), measure_text_width(label), width())
+    let (prose, command) = text.split_at(text.find('\n').unwrap_or(text.len()));
+    layout::fold(label, layout::words(prose), measure_text_width(label), width()) + command
 }
 
 pub fn say_wrapped(label: &str, text: &str) {

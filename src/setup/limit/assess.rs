@@ -142,8 +142,12 @@ impl Assessor<'_> {
         let is_too_small = |size: &u64| matches!(self.try_out(target.with_tokens(*size)), Ok(None));
         let hint = match sizes.get(sizes.partition_point(is_too_small)) {
             Some(&size) => {
-                let command = target.with_tokens(size).command();
-                format!("the smallest that works is {}: `{command}`", text::tokens(size))
+                let Site { host, scope, .. } = self.site;
+                let scope = if scope == Scope::User { String::new() } else { format!(" --scope {}", scope.name()) };
+                let command = format!("{} --host {}{scope}", target.with_tokens(size).command(), host.profile().name);
+                // A window that the model lacks would let the conversation overflow.
+                let first = if matches!(target, Target::Window(_)) { "once the server holds that, run " } else { "" };
+                format!("the smallest that works is {}: {first}`{command}`", text::tokens(size))
             }
             None => "make it load less at the start, or raise the limit that `ctx limit` shows".to_owned(),
         };

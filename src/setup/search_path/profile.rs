@@ -58,7 +58,11 @@ impl PathChange {
 
     /// What to do, in words that also serve someone who does it by hand.
     pub fn describe(&self, env: &Env) -> String {
-        format!("add `{}` to {}", crate::text::printable(&self.line), env.show(&self.profile))
+        format!("add `{}` to {}", crate::text::printable(&self.line), self.place(env))
+    }
+
+    pub fn place(&self, env: &Env) -> String {
+        env.show(&self.profile)
     }
 
     fn addition(&self) -> String {

@@ -28,8 +28,12 @@ impl PathChange {
     }
 
     /// What to do, in words that also serve someone who does it by hand.
-    pub fn describe(&self, _env: &Env) -> String {
-        format!("add {} to your account's Path variable", crate::text::printable(&self.folder))
+    pub fn describe(&self, env: &Env) -> String {
+        format!("add {} to {}", crate::text::printable(&self.folder), self.place(env))
+    }
+
+    pub fn place(&self, _env: &Env) -> String {
+        "your account's Path variable".to_owned()
     }
 
     fn is_entry(&self, entry: &str) -> bool {

@@ -7,6 +7,7 @@ use super::chosen::{Chosen, Layer};
 use super::launch::Launch;
 use crate::budget::limit::Doubt;
 use crate::env::Env;
+use crate::host::claude::PROFILE;
 use crate::host::claude::model::Model;
 use crate::host::claude::plugin::bridge::{Compaction, Told};
 use crate::host::claude::process::Arguments;
@@ -74,7 +75,9 @@ impl ClaudeFacts {
         let is_another = |arguments: &Arguments| {
             arguments.value("--model").zip(facts.model.as_deref()).is_some_and(|(named, known)| named != known)
         };
-        if arguments.as_ref().is_none_or(is_another) {
+        // A process that the host did not name may be a wrapper, whose command line proves nothing.
+        let is_named = PROFILE.pid_variable.is_some_and(|variable| env.var(variable).is_some());
+        if !is_named || arguments.as_ref().is_none_or(is_another) {
             self.is_switched |= facts.model.is_some();
             (facts.model, facts.window) = (None, None);
             self.forget_the_model();

@@ -34,6 +34,7 @@ const MODEL: &str = "ANTHROPIC_MODEL";
 const ALIASES: [&str; 7] = ["default", "best", "opus", "opusplan", "sonnet", "haiku", "fable"];
 /// Stands for the model that `--window` is about, where a flag chooses it.
 const ANOTHER_MODEL: &str = "your own model";
+const OLDER_MODELS_WINDOW: u64 = 200_000;
 /// Without a limit the host lets older models fill their window, and with one it keeps its reserve there too.
 const OLDER_MODELS: &str = "Models that otherwise fill their window now compact sooner: Haiku 4.5 and Sonnet 4.5 \
                             at 167k at the latest, not 200k.";
@@ -113,7 +114,11 @@ impl<'a> Settings<'a> {
         let reached = self.files.each().position(|(file, _)| file == site.path).map_or(0, |index| index + 1);
         let layers: Vec<_> = self.files.each().take(reached).map(|(_, settings)| Layer::of(settings)).collect();
         let apart: Vec<_> = layers.iter().flat_map(Layer::models).map(text::printable).collect();
-        let mut remarks = vec![OLDER_MODELS.to_owned()];
+        let (setting, margin) = (text::tokens(window), text::tokens(window - tokens));
+        let mut remarks = vec![format!("The setting is {setting}, because it compacts {margin} below that.")];
+        if window > OLDER_MODELS_WINDOW {
+            remarks.push(OLDER_MODELS.to_owned());
+        }
         if !apart.is_empty() {
             let models = text::list(&apart, "and");
             remarks.push(format!("It does not apply to {models}: what /autocompact saved in `modelSettings` wins."));

@@ -91,6 +91,12 @@ fn personal(request: &Request<'_>, choices: &Choices, mut entries: Entries) -> R
     if let Some(new) = folder.as_ref().filter(|folder| !folder.is_unwanted && !plugin::is_in_folder(env)) {
         remarks.extend(repository_remark(&new.root, env));
     }
+    if is_user && marketplace.is_none() && answers.is_on(&NO_PLUGIN) && plugin::is_in_folder(env) {
+        remarks.push(
+            "The plugin is there already, and stays. To be without it, run `ctx uninstall --host claude` first."
+                .to_owned(),
+        );
+    }
     let has_plugin =
         marketplace.as_ref().map_or_else(|| folder.is_some() || plugin::is_in_folder(env), |plugin| plugin.is_enabled);
     if !has_plugin && answers.needs_the_plugin() {
