@@ -3,7 +3,8 @@
 
 It reads Claude Code transcripts. A fact is a name or path that was in the conversation before a compaction, is not in
 the summary, and is written by the model afterwards. Each search sees the transcript up to that summary, and has the
-same room for its output. ctx runs with an empty environment and a scratch home. docs/internals/recall.md has the results.
+same room for its output. ctx runs with an empty environment and a scratch home.
+docs/internals/recall.md has the results.
 
 With --speed it times recall beside `ctx report` instead, on those transcripts repeated and on made-up logs.
 """

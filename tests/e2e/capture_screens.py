@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Callable
 
 import pytest
+
 from harness import extras
 from harness.api import Reply, Request
 from harness.claude import OPUS, Claude, bash, call, delegate

@@ -1,4 +1,4 @@
-"""What is particular to Windows: the host's choice of shell, PowerShell's permissions, and a running program's update."""
+"""Windows' own cases: the host's choice of shell, PowerShell's permissions, and a running program's update."""
 
 import functools
 import http.server
