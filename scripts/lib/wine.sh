@@ -13,7 +13,8 @@ need_wine() {
     if [ ! -f "$wine_root/.installed" ]; then
         say "installing Wine 10"
         rm -rf "$wine_root"
-        mmdebstrap --quiet --variant=essential --include=wine,wine64 trixie "$wine_root" >&2
+        # Nothing is mounted in the folder, so that removing it can never reach this machine's /dev/shm.
+        mmdebstrap --quiet --skip=chroot/mount --variant=essential --include=wine,wine64 trixie "$wine_root" >&2
         cp scripts/lib/wine "$wine"
         # The server writes the registry as it ends, so it is stopped and waited for, and not just killed.
         wine_namespaces '"$0" wineboot --init && "$0" --stop' >&2
