@@ -133,6 +133,11 @@ impl Installed<'_> {
             Some(StatusLine::Ours { .. }) => {
                 Finding::ok(FindingId::Statusline, format!("ctx draws the status line from {shown}"))
             }
+            Some(StatusLine::Wrapped) if shell::EitherShell::split(command).is_some() => Finding::warning(
+                FindingId::StatuslineWrapped,
+                format!("the status line in {shown} has a half for each shell, and they were not edited alike"),
+                format!("replace the whole command with your own, and {fix}"),
+            ),
             Some(StatusLine::Wrapped) => {
                 let message =
                     format!("another tool's status line in {shown} has ctx inside it: `{}`", shell::redact(command));

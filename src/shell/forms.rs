@@ -284,7 +284,7 @@ mod tests {
     #[test]
     fn a_form_for_either_shell_is_ctxs_while_its_halves_agree() {
         let program = EitherShell { posix: "\"$HOME/ctx.exe\"".into(), powershell: "\"$HOME/ctx.exe\"".into() };
-        for line in ["my-line", "it's ‘x’ #> <# #''>", "a\nexit #> >$null\nb"] {
+        for line in ["my-line", "it's ‘x’ #> <# #''>", "a\nexit\n: <<'CTX_END' #> >$null\nb"] {
             for form in [Form::Chained(line), Form::BarInsteadOf(line)] {
                 let command = form.write_for_either(&program);
                 assert_eq!((earlier(&command).as_deref(), written_for(&command)), (Some(line), None));

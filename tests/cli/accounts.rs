@@ -58,7 +58,8 @@ fn on_a_second_machine_doctor_names_what_is_missing_and_one_command_restores_it(
     let first = Home::with_settings(MINE);
     first.install("--no-token-reminder --checkpoint --concise --bar");
     for config in [None, Some("effort = \"off\"\n")] {
-        let second = Home::with_settings(&first.read(SETTINGS));
+        let second = Home::new();
+        second.sync_from(&first);
         config.iter().for_each(|config| second.write(CONFIG, config));
         assert_eq!(second.complaints(), ["plugin-missing", "config-missing", "style-missing", "binary-missing"]);
         second.ctx("doctor").says("`concise`, `checkpoint` and `bar.replace`");
@@ -76,12 +77,29 @@ fn a_choice_that_arrives_later_by_sync_is_noticed_too() {
     let (first, second) = (Home::with_settings(MINE), Home::with_settings(MINE));
     second.install("--no-token-reminder");
     first.install("--no-token-reminder --checkpoint");
-    second.write(SETTINGS, first.read(SETTINGS));
+    second.sync_from(&first);
     assert_eq!(second.complaints(), ["config-missing"]);
     second.install("");
     assert_eq!((second.complaints(), second.settings()), (vec![], first.settings()));
     second.uninstall();
     assert_eq!(second.read(SETTINGS), MINE);
+}
+
+#[test]
+#[cfg(windows)] // Only there does a hook name the home.
+fn two_pcs_with_other_homes_settle_on_one_text() {
+    let (first, second) = (Home::with_settings(MINE), Home::new());
+    first.install("--no-token-reminder");
+    second.write(SETTINGS, first.read(SETTINGS));
+    second.complains_of("entries-outdated");
+    second.install("--no-token-reminder");
+    first.write(SETTINGS, second.read(SETTINGS));
+    first.install("");
+    assert_eq!(first.read(SETTINGS), second.read(SETTINGS));
+    for home in [first, second] {
+        assert_eq!(home.complaints(), [""; 0]);
+        assert_ne!(home.run_hook(&home.hook_in(SETTINGS)).told(), "");
+    }
 }
 
 #[test]

@@ -37,7 +37,7 @@ fn each_fault_is_found_and_has_a_fix() {
     }
     type Fault = fn(&Home);
     let faults: [(&str, Fault); 17] = [
-        ("chained-program-missing", |home| home.replace(SETTINGS, "echo mine", "i=$(cat); echo $i | ~/gone")),
+        ("chained-program-missing", |home| home.edit_earlier_line("echo mine", "i=$(cat); echo $i | ~/gone")),
         ("state-unusable", |home| home.write("ctx/state", "")),
         ("notices-off", |home| edit(home, |settings| settings["env"]["CTX_DISABLE"] = "1".into())),
         ("settings-ignored", |home| home.write(SETTINGS, "{")),
@@ -51,7 +51,7 @@ fn each_fault_is_found_and_has_a_fix() {
         ("binary-missing", |home| std::fs::remove_file(home.path(BINARY)).unwrap()),
         ("statusline-taken", |home| edit(home, |settings| settings["statusLine"]["command"] = "ccline".into())),
         ("hooks-disabled", |home| home.write("project/.claude/settings.local.json", r#"{"disableAllHooks": true}"#)),
-        ("chained-program-missing", |home| home.replace(SETTINGS, "echo mine", "sh ~/gone.sh")),
+        ("chained-program-missing", |home| home.edit_earlier_line("echo mine", "sh ~/gone.sh")),
         ("config", |home| home.write(CONFIG, "efort = 1")),
         ("runtime-errors", |home| home.feed("hook claude", "{").is_silent()),
         ("other-monitor", |home| {
@@ -126,12 +126,37 @@ fn the_shells_own_words_are_not_missing_programs() {
 }
 
 #[test]
+fn a_line_for_both_shells_that_was_edited_in_one_is_named_and_can_be_mended() {
+    let program = "\"$HOME/.local/bin/ctx\"".to_owned();
+    let both = ctx::EitherShell { posix: program.clone(), powershell: program };
+    let edited = ctx::Form::Chained("echo mine").write_for_either(&both).replacen("echo mine", "echo edited", 1);
+    let home = healthy();
+    let set_line = |command: &str| {
+        let mut settings = home.json(SETTINGS);
+        settings["statusLine"]["command"] = command.into();
+        home.write(SETTINGS, settings.to_string());
+    };
+    set_line(&edited);
+    home.ctx("doctor").says("not edited alike").says("replace the whole command with your own, and run `ctx install");
+    home.install("");
+    assert_eq!(home.status_line(), edited);
+
+    set_line("echo edited");
+    home.install("");
+    assert_eq!((home.earlier_line().as_deref(), home.complaints()), (Some("echo edited"), vec![]));
+}
+
+#[test]
 fn a_major_version_that_was_not_tested_is_named() {
     let home = healthy();
     home.stand_in("claude", &[Act::Print("2.9.0 (Claude Code)\n")]);
     home.ctx("doctor").ok().says("Claude Code is at version 2.9.0").says("0 warnings");
     home.stand_in("claude", &[Act::Print("1.0.128 (Claude Code)\n")]);
-    home.ctx("doctor").ok().says("tested only with 2.x").says("update Claude Code");
+    // On Windows it is also too old for hooks with no shell, which is a problem.
+    assert_eq!(
+        home.ctx("doctor").says("tested only with 2.x").says("update Claude Code").code,
+        Some(cfg!(windows).into())
+    );
     home.stand_in("claude", &[Act::Print("needs Node 18.0\n"), Act::Fail]);
     assert_eq!(home.complaints(), [""; 0]);
 }

@@ -118,10 +118,12 @@ fn a_receipt_keeps_later_claims_where_the_first_release_does_not_look() {
     home.install("--checkpoint --recall");
     let receipt = home.files("ctx/receipts").into_keys().find(|path| path.extension().unwrap() == "json").unwrap();
     let receipt = home.json(receipt.to_str().unwrap());
-    assert_eq!(
-        [&receipt["claims"], &receipt["later_claims"]],
-        [&json!(["notes_permission"]), &json!(["recall_permission"])]
-    );
+    let later = if cfg!(windows) {
+        json!(["powershell_recall_permission", "recall_permission"])
+    } else {
+        json!(["recall_permission"])
+    };
+    assert_eq!([&receipt["claims"], &receipt["later_claims"]], [&json!(["notes_permission"]), &later]);
 }
 
 #[test]
@@ -239,7 +241,9 @@ fn what_version_2_set_aside_is_brought_back_by_a_refresh_alone() {
     for file in [CONFIG, "ctx/ctx-choices.json"] {
         assert_eq!(home.read(file), before.read(file));
     }
-    assert!(OWN_FILES.iter().all(|file| home.path(file).exists()) && home.read(COPILOT).contains("statusline --tee"));
+    assert!(OWN_FILES.iter().all(|file| home.path(file).exists()));
+    // On Windows ctx leaves Copilot's status line alone.
+    assert_eq!(home.read(COPILOT).contains("statusline --tee"), cfg!(unix));
     is_uninstalled_exactly(&home);
 }
 

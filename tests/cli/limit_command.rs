@@ -155,7 +155,11 @@ fn toml_is_edited_as_people_save_it() {
 #[test]
 fn toml_that_cannot_be_edited_is_refused_with_its_cause() {
     let home = Home::new().with_file(CODEX, "model = \"x\"\nkey = s3cret\n");
-    is_refused(&home, "100k", "could not parse ~/.codex/config.toml: line 2");
+    is_refused(
+        &home,
+        "100k",
+        &"could not parse ~/.codex/config.toml: line 2".replace('/', std::path::MAIN_SEPARATOR_STR),
+    );
     assert!(!format!("{:?}", home.ctx("limit 100k --yes")).contains("s3cret"));
     home.write(CODEX, b"# caf\xe9\n");
     is_refused(&home, "100k", "not UTF-8");

@@ -18,7 +18,7 @@ fn user_of_what_is_new() -> User {
     let user = user_of_the_second_release();
     user.updates();
     write(&user.file(CODEX), OWN_CODEX);
-    user.ctx("limit 150k --yes --host claude --host codex").succeeds("");
+    user.ctx("limit 250k --yes --host claude --host codex").succeeds("");
     user.ctx("install --yes --host pi").succeeds("Installed");
     user
 }
@@ -74,9 +74,9 @@ fn a_rollback_names_what_stays_and_the_way_back_finds_all_of_it() {
     let rolled = user.ctx("update --rollback");
     rolled.succeeds(
         "ctx 0.2.0 cannot undo these, so they stay as they are:
-  a limit of 150k in ~/.claude/settings.json (but an uninstall puts it back)
+  a limit of 250k in ~/.claude/settings.json (but an uninstall puts it back)
   the plugin for pi, which goes silent: ~/.pi/agent/extensions/ctx.ts
-  a limit of 150k in ~/.codex/config.toml
+  a limit of 250k in ~/.codex/config.toml
 ",
     );
     user.ctx("--version").succeeds(SECOND);

@@ -41,6 +41,18 @@ impl Home {
         self.without_its_path(self.read(SETTINGS))
     }
 
+    /// Takes the settings of another machine, on which the home has the same path.
+    pub fn sync_from(&self, other: &Home) {
+        self.write(SETTINGS, other.settings().replace(ANY_HOME, &self.in_entries()));
+    }
+
+    /// Edits the user's own command inside ctx's status line. On Windows it is there once for each shell.
+    #[track_caller]
+    pub fn edit_earlier_line(&self, from: &str, to: &str) {
+        assert!(self.read(SETTINGS).contains(from));
+        self.write(SETTINGS, self.read(SETTINGS).replace(from, to));
+    }
+
     /// Whether `file` has ctx's hooks for Claude Code.
     pub fn has_hooks(&self, file: &str) -> bool {
         let groups = self.json(file)["hooks"]["Stop"].take();

@@ -57,7 +57,9 @@ impl Home {
 
     /// What `Act::Record` has written.
     pub fn runs(&self) -> Vec<String> {
-        std::fs::read_to_string(self.path("runs")).unwrap_or_default().lines().map(str::to_owned).collect()
+        // cmd.exe writes the home's accent in its own code page.
+        let bytes = std::fs::read(self.path("runs")).unwrap_or_default();
+        String::from_utf8_lossy(&bytes).lines().map(str::to_owned).collect()
     }
 
     /// A script for `sh`. On Windows it can be found, but not run.
