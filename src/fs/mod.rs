@@ -17,6 +17,12 @@ pub fn resolve(path: &Path) -> PathBuf {
     path.ancestors().find_map(through).unwrap_or_else(|| path.to_owned())
 }
 
+/// `path` in the case that it has on the disk. One that goes through a link stays as it is, since the link may move.
+pub fn in_real_case(path: &Path) -> PathBuf {
+    let lower = |path: &Path| path.to_string_lossy().to_lowercase();
+    Some(resolve(path)).filter(|real| lower(real) == lower(path)).unwrap_or_else(|| path.to_owned())
+}
+
 pub fn is_same_file(a: &Path, b: &Path) -> bool {
     a == b || resolve(a) == resolve(b)
 }

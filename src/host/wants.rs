@@ -7,7 +7,7 @@ use super::options::{Answers, InstallOption};
 use super::{Host, Scope, Site, version};
 use crate::config::Config;
 use crate::env::Env;
-use crate::shell;
+use crate::{fs, shell};
 
 /// The word for a ctx that the shell is to find on PATH.
 pub const BARE_PROGRAM: &str = "ctx";
@@ -70,7 +70,7 @@ impl Request<'_> {
             Goal::FirstRun => false,
         };
         (cfg!(windows) && is_needed && !version::is_before(self.site.host, since, self.env))
-            .then(|| shell::with_slashes(self.binary))
+            .then(|| shell::with_slashes(&fs::in_real_case(self.binary)))
     }
 
     /// The answer to `option` in this install, or else in the config. `None` keeps things as they are.

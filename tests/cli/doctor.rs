@@ -69,7 +69,9 @@ fn each_fault_is_found_and_has_a_fix() {
             .find(|finding| finding["id"] == id && finding["severity"] != "ok")
             .unwrap_or_else(|| panic!("no {id}: {findings:#?}"));
         assert_eq!(output.code, Some(findings.iter().any(|finding| finding["severity"] == "problem").into()));
-        home.ctx("doctor").says(finding["message"].as_str().unwrap()).says(finding["fix"].as_str().unwrap());
+        // An age may grow between the two runs.
+        let parts = finding["message"].as_str().unwrap().split("s ago").map(|it| it.trim_end_matches(char::is_numeric));
+        parts.fold(home.ctx("doctor"), |shown, part| shown.says(part)).says(finding["fix"].as_str().unwrap());
         if finding["fix"].as_str().unwrap().starts_with("run `ctx install --host claude`") {
             home.install("");
             assert!(!home.complaints().contains(&id.to_owned()), "{id} is not fixed by its fix");

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{CONFIG, Conversation, Home, Output, SETTINGS, merged, percent};
+use crate::support::{BINARY, CONFIG, CTX, Conversation, Home, Output, SETTINGS, merged, percent};
 
 const WITH_PLUGIN: &str =
     r#"{"enabledPlugins": {"ctx@ctx": true}, "statusLine": {"type": "command", "command": "echo mine"}}"#;
@@ -19,7 +19,9 @@ fn ask(home: &Home, request: Value) -> Value {
 
 #[test]
 fn ten_conversations_set_up_once_and_say_so_once() {
-    let home = Home::with_settings(WITH_PLUGIN);
+    // On Windows the plugin needs Git Bash, for which any file can stand in.
+    let home = Home::with_settings(WITH_PLUGIN).with_variable("CLAUDE_CODE_GIT_BASH_PATH", CTX);
+    let undo = format!("~/{BINARY} uninstall");
     let replies: Vec<_> = std::thread::scope(|scope| {
         let home = &home;
         let threads: Vec<_> = (0..10).map(|id| scope.spawn(move || start(home, &id.to_string()).json())).collect();
@@ -28,7 +30,7 @@ fn ten_conversations_set_up_once_and_say_so_once() {
     assert_eq!(
         replies
             .iter()
-            .filter(|reply| reply["systemMessage"].as_str().is_some_and(|text| text.ends_with("ctx uninstall")))
+            .filter(|reply| reply["systemMessage"].as_str().is_some_and(|text| text.ends_with(&undo)))
             .count(),
         1
     );

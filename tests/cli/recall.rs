@@ -1,8 +1,10 @@
 //! `ctx recall`, and how the model learns of it.
 
+use std::env::consts::EXE_SUFFIX;
+
 use serde_json::{Value, json};
 
-use crate::support::{Conversation, Home, fixture, merged, payload};
+use crate::support::{BINARY, Conversation, Home, SETTINGS, SHELL_TOOL, fixture, merged, payload};
 
 fn recorded(home: &Home) -> Conversation<'_> {
     let conversation = Conversation::new(home);
@@ -234,10 +236,9 @@ fn geminis_copies_count_once_and_what_it_rewound_not_at_all() {
 
 #[test]
 fn the_model_is_sent_to_it_only_while_a_rule_allows_that_very_command() {
-    use crate::support::SETTINGS;
     let home = Home::with_settings("{}");
     let conversation = Conversation::new(&home);
-    let is_told = || conversation.compact(167_000).contains(": ~/.local/bin/ctx recall WORDS\n");
+    let is_told = || conversation.compact(167_000).contains(&format!(": ~/{BINARY} recall WORDS\n"));
     home.install("");
     assert!(!is_told());
     home.install("--recall");
@@ -245,8 +246,10 @@ fn the_model_is_sent_to_it_only_while_a_rule_allows_that_very_command() {
     home.install("");
     home.ctx("install --refresh").ok();
     assert!(is_told());
-    for (rule, is_open) in [("Bash", false), ("Bash(*ctx *)", false), ("Bash(git push:*)", true), ("Bash(cal *)", true)]
+    for (pattern, is_open) in
+        [("", false), (&*format!("(*ctx{EXE_SUFFIX} *)"), false), ("(git push:*)", true), ("(cal *)", true)]
     {
+        let rule = format!("{SHELL_TOOL}{pattern}");
         home.write("project/.claude/settings.json", json!({"permissions": {"ask": [rule]}}).to_string());
         assert_eq!(is_told(), is_open, "{rule}");
     }
@@ -254,7 +257,7 @@ fn the_model_is_sent_to_it_only_while_a_rule_allows_that_very_command() {
     assert!(!is_told() && !home.read(SETTINGS).contains("permissions"));
 
     home.install("--recall");
-    home.replace(SETTINGS, "~/.local/bin/ctx recall", "/moved/ctx recall");
+    home.write(SETTINGS, home.read(SETTINGS).replace(&format!("~/{BINARY} recall"), "/moved/ctx recall"));
     assert!(!conversation.compact(167_000).contains("recall"));
     home.install("--recall");
     assert!(is_told() && !home.read(SETTINGS).contains("moved"));
@@ -265,11 +268,11 @@ fn the_model_is_sent_to_it_only_while_a_rule_allows_that_very_command() {
 
 #[test]
 fn a_rule_of_the_users_own_is_used_and_left() {
-    let own = r#"{"permissions": {"allow": ["Bash(ctx recall *)"]}}"#;
-    let home = Home::with_settings(own);
+    let own = format!(r#"{{"permissions": {{"allow": ["{SHELL_TOOL}(ctx recall *)"]}}}}"#);
+    let home = Home::with_settings(&own);
     home.stand_in("ctx", &[]);
     home.install("--recall");
     assert!(Conversation::new(&home).compact(167_000).contains(": ctx recall WORDS"));
     home.uninstall();
-    assert_eq!(home.read(crate::support::SETTINGS), own);
+    assert_eq!(home.read(SETTINGS), own);
 }

@@ -16,7 +16,7 @@ pub use conversation::{Conversation, percent, response};
 pub use entries::earlier_line_in;
 use serde_json::Value;
 pub use stand_in::Act;
-pub use system::{ADD_TO_PATH, BINARY, set_modified, set_read_only};
+pub use system::{ADD_TO_PATH, BINARY, SHELL_TOOL, set_modified, set_read_only};
 
 use crate::common::PanicWatch;
 

@@ -52,6 +52,8 @@ mod specific {
 
     pub const BINARY: &str = ".local/bin/ctx";
     pub const ADD_TO_PATH: &str = "--add-to-path";
+    /// The tool with which Claude Code's model runs commands.
+    pub const SHELL_TOOL: &str = "Bash";
 
     pub fn program_folders() -> Vec<PathBuf> {
         vec!["/usr/bin".into(), "/bin".into()]
@@ -98,6 +100,7 @@ mod specific {
     pub const BINARY: &str = ".local/bin/ctx.exe";
     /// PATH is in the registry, which no scratch home can stand in for. `tests/release/registry.rs` tests it.
     pub const ADD_TO_PATH: &str = "--add-to-path=false";
+    pub const SHELL_TOOL: &str = "PowerShell";
 
     fn find(name: &str) -> Option<PathBuf> {
         std::env::split_paths(&std::env::var_os("PATH")?).map(|folder| folder.join(name)).find(|path| path.is_file())

@@ -6,6 +6,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::env::Env;
+use crate::fs::is_same_file;
 use crate::fs::settings::peek;
 use crate::host::claude::settings::Layers;
 use crate::host::claude::{Claude, plugin};
@@ -65,7 +66,9 @@ fn is_from_elsewhere(settings: &Document, is_windows: bool, home: &Path) -> bool
         _ => None,
     });
     let is_in_another_home = |program: &str| {
-        program.strip_suffix("/.local/bin/ctx.exe").is_some_and(|its| its != "$HOME" && Path::new(its) != home)
+        program
+            .strip_suffix("/.local/bin/ctx.exe")
+            .is_some_and(|its| its != "$HOME" && !is_same_file(Path::new(its), home))
     };
     hooks.chain(line).any(|(program, command)| {
         if is_windows {
