@@ -6,7 +6,8 @@ the summary, and is written by the model afterwards. Each search sees the transc
 same room for its output. ctx runs with an empty environment and a scratch home.
 docs/internals/recall.md has the results.
 
-With --speed it times recall beside `ctx report` instead, on those transcripts repeated and on made-up logs.
+With --speed it instead times recall and the hook before a compaction, beside `ctx report`, on those transcripts
+repeated and on made-up logs.
 """
 
 import argparse
@@ -146,6 +147,11 @@ def run_ctx(ctx: Path, home: Path, *arguments: str, given: str = "") -> str:
     return done.stdout.decode()
 
 
+def event(home: Path, name: str, **fields: str) -> str:
+    place = {"session_id": "measured", "cwd": str(home), "transcript_path": str(home / "transcript.jsonl")}
+    return json.dumps({"hook_event_name": name} | place | fields)
+
+
 def start_conversation(ctx: Path, home: Path, lines: Iterable[bytes]) -> None:
     """Makes `lines` the transcript of the conversation `measured`."""
     transcript = home / "transcript.jsonl"
@@ -155,8 +161,7 @@ def start_conversation(ctx: Path, home: Path, lines: Iterable[bytes]) -> None:
                 file.write(line.rstrip() + b"\n")
             else:
                 break
-    event = {"hook_event_name": "SessionStart", "source": "resume", "session_id": "measured", "cwd": str(home)}
-    run_ctx(ctx, home, "hook", "claude", given=json.dumps(event | {"transcript_path": str(transcript)}))
+    run_ctx(ctx, home, "hook", "claude", given=event(home, "SessionStart", source="resume"))
 
 
 def ctx_search(ctx: Path, compaction: Compaction, home: Path) -> Search:
@@ -242,14 +247,24 @@ def log_rounds(line: str, count: int) -> Callable[[int], Iterable[bytes]]:
     return lambda number: (text.replace(b"#", b"%d" % number) for text in exchange)
 
 
-def cost(ctx: Path, home: Path, *arguments: str) -> tuple[float, float]:
+def cost(ctx: Path, home: Path, *arguments: str, given: str = "") -> tuple[float, float]:
     """Processor seconds and peak MB. Linux counts this script's own memory as the least that a child can have had."""
-    command = [str(ctx), *arguments, "--session", "measured"]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, env={"HOME": str(home)}, cwd=home) as process:
+    command, env = [str(ctx), *arguments], {"HOME": str(home)}
+    (home / "input").write_text(given)
+    with (
+        (home / "input").open() as stdin,
+        subprocess.Popen(command, stdin=stdin, stdout=subprocess.DEVNULL, env=env, cwd=home) as process,
+    ):
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise subprocess.CalledProcessError(status, command)
     return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+
+
+def cells(runs: list[tuple[float, float]], reports: list[tuple[float, float]]) -> str:
+    """Two cells: the median of the ratios of time, and the peak."""
+    ratio = statistics.median(run[0] / report[0] for run, report in zip(runs, reports, strict=True))
+    return f"{ratio:.1f} | {max(peak for _, peak in runs):.0f}"
 
 
 def print_speed(ctx: Path, paths: list[Path]) -> None:
@@ -259,14 +274,18 @@ def print_speed(ctx: Path, paths: list[Path]) -> None:
                 yield from file
 
     cases = [("Real ones, repeated", real, "why did the test of session_state.go fail with an error")]
-    print("| Transcript | Query | Time, over that of `ctx report` | Peak MB |\n|---|---|--:|--:|")
+    print("| Transcript | Query | Recall | Peak MB | The hook before a compaction | Peak MB |")
+    print("|---|---|--:|--:|--:|--:|")
     for name, lines, query in [*cases, *((name, log_rounds(line, rows), query) for name, line, rows, query in LOGS)]:
         with tempfile.TemporaryDirectory() as scratch:
             home = Path(scratch)
             start_conversation(ctx, home, repeated(lines))
-            runs = [(cost(ctx, home, "recall", query), cost(ctx, home, "report")) for _ in range(5)]
-        ratio = statistics.median(recall[0] / report[0] for recall, report in runs)
-        print(f"| {name} | `{query}` | {ratio:.1f} | {max(recall[1] for recall, _ in runs):.0f} |", flush=True)
+            reports, recalls, hooks = [], [], []
+            for _ in range(5):
+                reports.append(cost(ctx, home, "report", "--session", "measured"))
+                recalls.append(cost(ctx, home, "recall", query, "--session", "measured"))
+                hooks.append(cost(ctx, home, "hook", "claude", given=event(home, "PreCompact", trigger="auto")))
+        print(f"| {name} | `{query}` | {cells(recalls, reports)} | {cells(hooks, reports)} |", flush=True)
 
 
 def print_findings(builds: dict[str, Path], transcripts: list[Path], only_half: str | None) -> None:
