@@ -74,7 +74,7 @@ pub fn show(plan: &Plan, consent: Consent, env: &Env) {
     if consent.dry_run {
         ui::show_plan(plan, env);
     } else {
-        changes(plan, env).iter().chain(&remarks(plan)).for_each(ui::say);
+        changes(plan, env).iter().chain(&ui::remarks(plan)).for_each(ui::say);
     }
 }
 
@@ -87,8 +87,4 @@ pub fn changes(plan: &Plan, env: &Env) -> Vec<String> {
     };
     let heading = (!plan.actions.is_empty()).then(|| style("ctx will:").bold().to_string());
     heading.into_iter().chain(plan.actions.iter().flat_map(in_words).map(|line| format!("  {line}"))).collect()
-}
-
-pub fn remarks(plan: &Plan) -> Vec<String> {
-    plan.remarks.iter().map(|remark| ui::note(remark)).collect()
 }

@@ -67,7 +67,7 @@ fn show(found: &[String], plan: &Plan, planner: &Planner<'_>) {
     if changes.is_empty() {
         changes.push(style(overview::NOTHING_TO_DO).bold().to_string());
     }
-    let warnings = &[overview::remarks(plan), overview::cautions(plan, planner)].concat();
+    let warnings = &[ui::remarks(plan), overview::cautions(plan, planner)].concat();
     let mut room = ROWS_TO_SHOW.saturating_sub(changes.iter().map(rows).sum::<usize>() + 1);
     let is_whole = found.iter().chain(warnings).map(rows).sum::<usize>() <= room;
     room = room.saturating_sub(usize::from(!is_whole));

@@ -37,7 +37,7 @@ fn each_fault_is_found_and_has_a_fix() {
     }
     type Fault = fn(&Home);
     let faults: [(&str, Fault); 17] = [
-        ("chained-program-missing", |home| home.edit_earlier_line("echo mine", "i=$(cat); echo $i | ~/gone")),
+        ("chained-program-missing", |home| home.edit_for_each_shell("echo mine", "i=$(cat); echo $i | ~/gone")),
         ("state-unusable", |home| home.write("ctx/state", "")),
         ("notices-off", |home| edit(home, |settings| settings["env"]["CTX_DISABLE"] = "1".into())),
         ("settings-ignored", |home| home.write(SETTINGS, "{")),
@@ -51,7 +51,7 @@ fn each_fault_is_found_and_has_a_fix() {
         ("binary-missing", |home| std::fs::remove_file(home.path(BINARY)).unwrap()),
         ("statusline-taken", |home| edit(home, |settings| settings["statusLine"]["command"] = "ccline".into())),
         ("hooks-disabled", |home| home.write("project/.claude/settings.local.json", r#"{"disableAllHooks": true}"#)),
-        ("chained-program-missing", |home| home.edit_earlier_line("echo mine", "sh ~/gone.sh")),
+        ("chained-program-missing", |home| home.edit_for_each_shell("echo mine", "sh ~/gone.sh")),
         ("config", |home| home.write(CONFIG, "efort = 1")),
         ("runtime-errors", |home| home.feed("hook claude", "{").is_silent()),
         ("other-monitor", |home| {

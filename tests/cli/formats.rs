@@ -200,14 +200,17 @@ fn the_setup_of_version_2_opens() {
     assert!([" recall *", "REMINDER"].iter().all(|chosen| home.read("other/settings.json").contains(chosen)));
 }
 
+fn with_a_key_of_the_users(settings: String) -> String {
+    settings.replacen('{', "{\n\t\"mine\": 1,", 1)
+}
+
 /// Edited first, so that the receipt has to say what is ctx's, and cannot simply give the saved bytes back.
 #[track_caller]
 fn is_uninstalled_exactly(home: &Home) {
-    let edit = |text: String| text.replacen('{', "{\n\t\"mine\": 1,", 1);
     let original = |name: &str| fs::read_to_string(fixture("2/ctx/backups").join(name)).unwrap();
-    home.write(SETTINGS, edit(home.read(SETTINGS)));
+    home.write(SETTINGS, with_a_key_of_the_users(home.read(SETTINGS)));
     home.ctx("uninstall --yes --purge").ok();
-    assert_eq!(home.read(SETTINGS), edit(original("000001.json")));
+    assert_eq!(home.read(SETTINGS), with_a_key_of_the_users(original("000001.json")));
     assert_eq!([home.read(COPILOT), home.read(LOCAL)], [original("000002.json"), original("000004.json")]);
     assert_eq!([".claude", ".copilot", ".config"].map(|folder| home.files(folder).len()), [1, 1, 0]);
     assert!(!home.path("ctx").exists(), "{:#?}", home.files("ctx").keys());
@@ -290,9 +293,8 @@ fn version_3_is_uninstalled_exactly_with_or_without_a_refresh() {
             home.ctx("install --refresh").ok();
             assert_eq!(home.complaints(), [""; 0]);
         }
-        let edit = |text: String| text.replacen('{', "{\n\t\"mine\": 1,", 1);
-        let original = edit(home.read("ctx/backups/000001.json"));
-        home.write(SETTINGS, edit(home.read(SETTINGS)));
+        let original = with_a_key_of_the_users(home.read("ctx/backups/000001.json"));
+        home.write(SETTINGS, with_a_key_of_the_users(home.read(SETTINGS)));
         home.ctx("uninstall --yes --purge").ok();
         assert_eq!(home.read(SETTINGS), original);
         assert_eq!(home.read(CODEX), "# mine\nmodel = \"gpt-5.5\"\n");

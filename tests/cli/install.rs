@@ -104,7 +104,7 @@ fn uninstall_is_right_after_the_host_reformatted_the_file() {
 fn an_edit_inside_the_chained_command_is_kept() {
     let home = Home::with_settings(OWN_LINE);
     home.install("");
-    home.edit_earlier_line("echo mine", "echo edited");
+    home.edit_for_each_shell("echo mine", "echo edited");
     home.uninstall();
     assert_eq!(home.status_line(), "echo edited");
 }

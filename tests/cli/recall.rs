@@ -257,7 +257,7 @@ fn the_model_is_sent_to_it_only_while_a_rule_allows_that_very_command() {
     assert!(!is_told() && !home.read(SETTINGS).contains("permissions"));
 
     home.install("--recall");
-    home.write(SETTINGS, home.read(SETTINGS).replace(&format!("~/{BINARY} recall"), "/moved/ctx recall"));
+    home.edit_for_each_shell(&format!("~/{BINARY} recall"), "/moved/ctx recall");
     assert!(!conversation.compact(167_000).contains("recall"));
     home.install("--recall");
     assert!(is_told() && !home.read(SETTINGS).contains("moved"));

@@ -1,26 +1,16 @@
 //! From the real 0.1.0 to this version and back.
 
 use crate::builds::folder;
-use crate::home::{SETTINGS, VERSION, text, write};
+use crate::home::{VERSION, text, write};
 use crate::server::Server;
-use crate::user::{NOTES, User, files_in};
+use crate::user::{User, files_in};
 
 const FIRST: &str = "0.1.0";
 
 #[test]
 #[ignore = "needs an earlier release"]
 fn a_rollback_gives_back_the_setup_from_before_the_update() {
-    let user = User::of(FIRST);
-    let (setup, backups) = (user.setup(), user.backups());
-    user.updates();
-    assert_ne!(user.setup(), setup);
-    user.has_everything(&backups);
-    user.ctx("notes show").succeeds(NOTES);
-    user.ctx("update --rollback").succeeds(&format!("from {VERSION} to {FIRST}"));
-    assert_eq!(user.setup(), setup);
-    user.has_everything(&backups);
-    user.ctx("backup restore 1 --yes").succeeds("");
-    assert_eq!(text(&user.home.settings()), SETTINGS);
+    User::of(FIRST).updates_and_rolls_back_with_nothing_lost();
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! From the real 0.2.0 to this version and back.
 
-use crate::home::{SETTINGS, VERSION, text, write};
+use crate::home::{VERSION, text, write};
 use crate::user::{NOTES, User};
 
 const SECOND: &str = "0.2.0";
@@ -53,17 +53,7 @@ fn settings_trims_notes_and_backups_survive_the_update() {
 #[test]
 #[ignore = "needs an earlier release"]
 fn a_rollback_gives_back_the_setup_from_before_the_update() {
-    let user = user_of_the_second_release();
-    let (setup, backups) = (user.setup(), user.backups());
-    user.updates();
-    assert_ne!(user.setup(), setup);
-    let rolled = user.ctx("update --rollback");
-    rolled.succeeds(&format!("from {VERSION} to {SECOND}"));
-    assert!(!rolled.stdout.contains("cannot undo"), "{rolled:#?}");
-    assert_eq!(user.setup(), setup);
-    user.has_everything(&backups);
-    user.ctx("backup restore 1 --yes").succeeds("");
-    assert_eq!(text(&user.home.settings()), SETTINGS);
+    user_of_the_second_release().updates_and_rolls_back_with_nothing_lost();
 }
 
 #[test]

@@ -95,6 +95,21 @@ impl User {
         self.home.update(&Server::of_folder(&folder("old")).url, &[]).succeeds(&replaced);
     }
 
+    pub fn updates_and_rolls_back_with_nothing_lost(&self) {
+        let (setup, backups) = (self.setup(), self.backups());
+        self.updates();
+        assert_ne!(self.setup(), setup);
+        self.has_everything(&backups);
+        self.ctx("notes show").succeeds(NOTES);
+        let rolled = self.ctx("update --rollback");
+        rolled.succeeds(&format!("from {VERSION} to {}", self.release));
+        assert!(!rolled.stdout.contains("cannot undo"), "{rolled:#?}");
+        assert_eq!(self.setup(), setup);
+        self.has_everything(&backups);
+        self.ctx("backup restore 1 --yes").succeeds("");
+        assert_eq!(text(&self.home.settings()), SETTINGS);
+    }
+
     /// Uses the hosts, trims, permission and config keys that came with 0.2.0.
     pub fn uses_the_second_release(&self) {
         self.ctx("install --yes --host claude --host copilot --host opencode --recall").succeeds("Installed");

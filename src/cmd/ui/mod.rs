@@ -151,9 +151,11 @@ pub fn show_actions(plan: &Plan, env: &Env) {
 
 pub fn show_plan(plan: &Plan, env: &Env) {
     show_actions(plan, env);
-    for remark in &plan.remarks {
-        say(note(remark));
-    }
+    remarks(plan).iter().for_each(say);
+}
+
+pub fn remarks(plan: &Plan) -> Vec<String> {
+    plan.remarks.iter().map(|remark| note(remark)).collect()
 }
 
 /// Prints what the plan refused and what its run could not do, and fails if there is any.

@@ -73,14 +73,18 @@ impl PathChange {
         memchr::memmem::rfind(text, self.addition().as_bytes())
     }
 
+    /// `None` if the file cannot be read.
+    fn is_there(&self) -> Option<bool> {
+        Some(self.position_in(&read_bytes(&self.profile).ok()?.unwrap_or_default()).is_some())
+    }
+
     pub fn is_made(&self) -> bool {
-        read_bytes(&self.profile).is_ok_and(|text| self.position_in(&text.unwrap_or_default()).is_some())
+        self.is_there() == Some(true)
     }
 
     /// Whether it is missing, and ctx can make it.
     pub fn is_needed(&self) -> bool {
-        obstacle(&self.profile).is_none()
-            && read_bytes(&self.profile).is_ok_and(|text| self.position_in(&text.unwrap_or_default()).is_none())
+        obstacle(&self.profile).is_none() && self.is_there() == Some(false)
     }
 
     pub fn apply(&self, env: &Env) -> Result<()> {

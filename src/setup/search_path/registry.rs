@@ -40,13 +40,18 @@ impl PathChange {
         entry.trim_end_matches('\\').to_lowercase() == self.folder.to_lowercase()
     }
 
+    /// `None` if the variable cannot be read.
+    fn is_there(&self) -> Option<bool> {
+        Some(read().ok()?.split(';').any(|entry| self.is_entry(entry)))
+    }
+
     pub fn is_made(&self) -> bool {
-        read().is_ok_and(|path| path.split(';').any(|entry| self.is_entry(entry)))
+        self.is_there() == Some(true)
     }
 
     /// Whether it is missing, and ctx can make it.
     pub fn is_needed(&self) -> bool {
-        read().is_ok_and(|path| !path.split(';').any(|entry| self.is_entry(entry)))
+        self.is_there() == Some(false)
     }
 
     pub fn apply(&self, env: &Env) -> Result<()> {

@@ -46,9 +46,9 @@ impl Home {
         self.write(SETTINGS, other.settings().replace(ANY_HOME, &self.in_entries()));
     }
 
-    /// Edits the user's own command inside ctx's status line. On Windows it is there once for each shell.
+    /// Edits every copy of `from` in the settings. On Windows, a status line or a rule is there once for each shell.
     #[track_caller]
-    pub fn edit_earlier_line(&self, from: &str, to: &str) {
+    pub fn edit_for_each_shell(&self, from: &str, to: &str) {
         assert!(self.read(SETTINGS).contains(from));
         self.write(SETTINGS, self.read(SETTINGS).replace(from, to));
     }
